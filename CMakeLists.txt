@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.25)
+project(Ingot VERSION 0.1.0 LANGUAGES C CXX)
+
+option(INGOT_WITH_MLIR "Build ingot-compile and ingot-opt, which need MLIR and LLVM 22" ON)
+option(INGOT_BUILD_TESTS "Build the tests" ON)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+
+include(Ccache)
+include(Dependencies)
+include(IngotTargets)
+
+add_subdirectory(runtime)
+if(INGOT_WITH_MLIR)
+  include(Mlir)
+  add_subdirectory(dialects)
+  add_subdirectory(kernels)
+  add_subdirectory(passes)
+endif()
+add_subdirectory(compiler)
+add_subdirectory(tools)
+
+if(INGOT_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

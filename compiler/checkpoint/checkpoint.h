@@ -1,0 +1,34 @@
+#pragma once
+
+#include "compiler/checkpoint/scalar_type.h"
+#include "runtime/support/mapped_file.h"
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace ingot {
+
+/// A row-major, little-endian tensor in a mapped file. Its data may be unaligned.
+struct Tensor {
+  ScalarType type;
+  std::vector<int64_t> shape;
+  Bytes data;
+  /// The file that holds it, for messages.
+  std::string file;
+};
+
+/// The tensors of a model folder, mapped and checked against their files' sizes.
+class Checkpoint {
+public:
+  static Checkpoint open(const std::filesystem::path &folder);
+
+  const std::map<std::string, Tensor> &tensors() const { return tensors_; }
+
+private:
+  std::vector<MappedFile> files_;
+  std::map<std::string, Tensor> tensors_;
+};
+
+} // namespace ingot

@@ -1,0 +1,5 @@
+add_subdirectory(support)
+add_subdirectory(plan)
+add_subdirectory(text)
+add_subdirectory(device)
+add_subdirectory(engine)

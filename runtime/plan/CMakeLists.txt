@@ -1,0 +1,1 @@
+ingot_schema(ingot_plan_schema plan.fbs)

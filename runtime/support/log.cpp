@@ -1,0 +1,44 @@
+#include "runtime/support/log.h"
+
+#include "runtime/support/text_format.h"
+
+#include <spdlog/logger.h>
+#include <spdlog/sinks/stdout_color_sinks.h>
+
+#include <array>
+#include <cstdlib>
+
+namespace ingot::log {
+namespace {
+
+spdlog::level::level_enum toSpdlog(Level level) {
+  constexpr std::array kLevels = {spdlog::level::debug, spdlog::level::info, spdlog::level::warn,
+                                  spdlog::level::err};
+  return kLevels.at(static_cast<size_t>(level));
+}
+
+/// Not spdlog's default logger, which belongs to whoever embeds the runtime.
+spdlog::logger &logger() {
+  static spdlog::logger instance = [] {
+    const char *noColor = std::getenv("NO_COLOR");
+    const auto mode =
+        noColor && *noColor ? spdlog::color_mode::never : spdlog::color_mode::automatic;
+    spdlog::logger made("ingot", std::make_shared<spdlog::sinks::stderr_color_sink_mt>(mode));
+    made.set_pattern("%^%l:%$ %v");
+    return made;
+  }();
+  return instance;
+}
+
+} // namespace
+
+void setLevel(Level level) { logger().set_level(toSpdlog(level)); }
+
+bool enabled(Level level) { return logger().should_log(toSpdlog(level)); }
+
+void write(Level level, std::string_view message) {
+  if (enabled(level))
+    logger().log(toSpdlog(level), printable(message));
+}
+
+} // namespace ingot::log

@@ -1,0 +1,7 @@
+#pragma once
+
+namespace ingot {
+
+const char *version();
+
+} // namespace ingot

@@ -1,0 +1,7 @@
+add_subdirectory(dump)
+add_subdirectory(cli)
+add_subdirectory(bench)
+if(INGOT_WITH_MLIR)
+  add_subdirectory(compile)
+  add_subdirectory(opt)
+endif()
