@@ -1,0 +1,1 @@
+"""Compares Ingot with transformers on any checkpoint."""

@@ -1,0 +1,52 @@
+"""The reference: transformers in f32 with eager attention."""
+
+from pathlib import Path
+
+import torch
+import transformers
+
+from tools.compare.metrics import Logits
+
+
+class Oracle:
+    def __init__(self, model: str | Path, revision: str | None = None) -> None:
+        """`model` is a folder or a hub name."""
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        self.tokenizer = transformers.AutoTokenizer.from_pretrained(model, revision=revision)
+        self.model, loading = transformers.AutoModelForCausalLM.from_pretrained(
+            model,
+            revision=revision,
+            dtype=torch.float32,
+            attn_implementation="eager",
+            output_loading_info=True,
+        )
+        if missing := sorted(loading["missing_keys"]):
+            raise ValueError(f"{model} lacks {missing[0]}, which transformers fills at random")
+        stops = self.model.generation_config.eos_token_id
+        self.stop_ids: list[int] = [stops] if isinstance(stops, int) else list(stops or [])
+        # Drops the checkpoint's stop tokens and penalties, so that greedy means argmax.
+        self.model.generation_config = transformers.GenerationConfig()
+
+    @property
+    def context(self) -> int:
+        return int(self.model.config.max_position_embeddings)
+
+    def encode(self, text: str) -> list[int]:
+        """With the special tokens that the tokenizer adds by itself."""
+        return list(self.tokenizer.encode(text))
+
+    def decode(self, ids: list[int]) -> str:
+        return str(
+            self.tokenizer.decode(ids, skip_special_tokens=True, clean_up_tokenization_spaces=False)
+        )
+
+    def logits(self, ids: list[int]) -> Logits:
+        with torch.inference_mode():
+            logits: Logits = self.model(torch.tensor([ids]), use_cache=False).logits[0].numpy()
+        return logits
+
+    def greedy(self, prompt: list[int], count: int) -> list[int]:
+        """Exactly `count` tokens: it goes on past a stop token."""
+        output = self.model.generate(torch.tensor([prompt]), max_new_tokens=count, do_sample=False)
+        return list(output[0, len(prompt) :].tolist())
