@@ -1,6 +1,8 @@
 """The reference: transformers in f32 with eager attention."""
 
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import torch
 import transformers
@@ -13,7 +15,7 @@ class Oracle:
         """`model` is a folder or a hub name."""
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
-        self.tokenizer = transformers.AutoTokenizer.from_pretrained(model, revision=revision)
+        self._source, self._revision = model, revision
         self.model, loading = transformers.AutoModelForCausalLM.from_pretrained(
             model,
             revision=revision,
@@ -27,6 +29,10 @@ class Oracle:
         self.stop_ids: list[int] = [stops] if isinstance(stops, int) else list(stops or [])
         # Drops the checkpoint's stop tokens and penalties, so that greedy means argmax.
         self.model.generation_config = transformers.GenerationConfig()
+
+    @cached_property
+    def tokenizer(self) -> Any:
+        return transformers.AutoTokenizer.from_pretrained(self._source, revision=self._revision)
 
     @property
     def context(self) -> int:

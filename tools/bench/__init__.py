@@ -1,0 +1,1 @@
+"""Times Ingot against llama.cpp and against the machine's ceilings."""
