@@ -20,6 +20,7 @@ struct Tensor {
 };
 
 /// The tensors of a model folder, mapped and checked against their files' sizes.
+/// Immutable, so safe to share between threads. Moving it keeps the tensors' data in place.
 class Checkpoint {
 public:
   static Checkpoint open(const std::filesystem::path &folder);

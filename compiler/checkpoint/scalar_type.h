@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 namespace ingot {
@@ -29,5 +30,8 @@ int64_t byteWidth(ScalarType type);
 
 /// As safetensors spells it: "BF16".
 std::string_view name(ScalarType type);
+
+/// The inverse of name().
+std::optional<ScalarType> parseScalarType(std::string_view spelling);
 
 } // namespace ingot
