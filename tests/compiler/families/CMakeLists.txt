@@ -1,0 +1,3 @@
+ingot_test(families_test
+  SOURCES built_in_families_test.cpp expression_test.cpp family_file_test.cpp
+  LINK ingot_families)

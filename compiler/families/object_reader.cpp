@@ -1,0 +1,123 @@
+#include "compiler/families/object_reader.h"
+
+#include "runtime/support/error.h"
+#include "runtime/support/text_format.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace ingot::family {
+namespace {
+
+constexpr std::string_view kComment = "comment";
+
+} // namespace
+
+ObjectReader::ObjectReader(const Json &object, std::string source, std::string path)
+    : object_(object), source_(std::move(source)), path_(std::move(path)) {
+  if (!object_.is_object())
+    refuse("{}: {} is {}, but must be an object", source_, path_.empty() ? "the content" : path_,
+           describe(object_));
+}
+
+void ObjectReader::allowOnly(std::initializer_list<std::string_view> allowed) const {
+  for (const std::string &field : fields())
+    if (std::ranges::find(allowed, field) == allowed.end())
+      refuseField(field, fmt::format("is not a known field. The fields here are {}.",
+                                     fmt::join(allowed, ", ")));
+}
+
+std::vector<std::string> ObjectReader::fields() const {
+  std::vector<std::string> names;
+  for (const auto &item : object_.items())
+    if (item.key() != kComment)
+      names.push_back(item.key());
+  return names;
+}
+
+const Json &ObjectReader::value(const std::string &field) const {
+  if (!has(field))
+    refuseField(field, "is missing");
+  return object_[field];
+}
+
+std::string ObjectReader::string(const std::string &field) const {
+  const Json &text = value(field);
+  if (!text.is_string() || text.get_ref<const std::string &>().empty())
+    refuseValue(field, "a string that is not empty");
+  return text.get<std::string>();
+}
+
+ObjectReader ObjectReader::object(const std::string &field) const {
+  return {value(field), source_, pathTo(field)};
+}
+
+bool ObjectReader::flag(const std::string &field) const {
+  if (has(field) && !value(field).is_boolean())
+    refuseValue(field, "true or false");
+  return has(field) && value(field).get<bool>();
+}
+
+std::vector<Json> ObjectReader::list(const std::string &field) const {
+  if (!has(field))
+    return {};
+  if (!value(field).is_array())
+    refuseValue(field, "a list");
+  return value(field).get<std::vector<Json>>();
+}
+
+std::vector<std::string> ObjectReader::strings(const std::string &field) const {
+  std::vector<std::string> result;
+  for (const Json &entry : list(field)) {
+    if (!entry.is_string())
+      refuseValue(field, "a list of strings");
+    result.push_back(entry.get<std::string>());
+  }
+  return result;
+}
+
+std::vector<ObjectReader> ObjectReader::objects(const std::string &field) const {
+  const size_t count = list(field).size();
+  std::vector<ObjectReader> result;
+  result.reserve(count);
+  for (size_t i = 0; i < count; ++i)
+    result.emplace_back(value(field)[i], source_, fmt::format("{}[{}]", pathTo(field), i));
+  return result;
+}
+
+Formula ObjectReader::formula(const std::string &field, const Names &names,
+                              const std::optional<std::string> &fallback) const {
+  const Json written = fallback && !has(field) ? Json(*fallback) : value(field);
+  if (written.is_structured())
+    refuseValue(field, "an expression, a number, true, false or null");
+  Formula result{{}, fmt::format("{}: {}", source_, pathTo(field))};
+  try {
+    result.expression =
+        Expression(written.is_string() ? written.get<std::string>() : written.dump());
+  } catch (const Error &error) {
+    refuseField(field, fmt::format("is not a valid expression: {}", error.what()));
+  }
+  for (const std::string &name : result.expression.names())
+    if (!names.contains(name))
+      refuseField(field, name == kLayerName
+                             ? "reads layer, which has a value only inside layers.residuals"
+                             : fmt::format("reads {0}, which config does not declare. Declare it, "
+                                           "or write '{0}' for a string.",
+                                           name));
+  return result;
+}
+
+void ObjectReader::refuseField(const std::string &field, const std::string &problem) const {
+  refuse("{}: {} {}", source_, pathTo(field), problem);
+}
+
+void ObjectReader::refuseValue(const std::string &field, std::string_view requirement) const {
+  refuseField(field, fmt::format("is {}, but must be {}", describe(value(field)), requirement));
+}
+
+std::string ObjectReader::pathTo(const std::string &field) const {
+  return path_ + (path_.empty() ? "" : ".") + printable(field);
+}
+
+} // namespace ingot::family
