@@ -34,8 +34,9 @@ python_environment() {
         python3 -m venv "$folder"
       fi
     fi
+    export CMAKE_ARGS=-DGGML_NATIVE=ON PIP_ROOT_USER_ACTION=ignore
     # A cached wheel of llama.cpp could have been compiled for another CPU.
-    CMAKE_ARGS=-DGGML_NATIVE=ON "$folder/bin/python" -m pip install --quiet --no-cache-dir \
+    "$folder/bin/python" -m pip install --quiet --no-cache-dir \
       --disable-pip-version-check --requirement "$requirements"
     cp "$requirements" "$folder/requirements.txt"
   ) >&2 9>"$folder.lock"

@@ -51,7 +51,7 @@ def markdown(result: Json) -> str:
     header = ["Bits", "Work", "Ingot", "llama.cpp", "Ratio (min-max)"]
     header += ["Ingot's share of ceiling", "llama.cpp's share", "llama.cpp's best setting"]
     parts = [
-        f"{result['model']}, {result['threads']} threads, decode from depth {result['depth']}. "
+        f"{result['model']}, threads: {result['threads']}, decode from depth {result['depth']}. "
         f"Tokens a second, as medians of {result['rounds']} alternating rounds.",
         table(header, map(speed_row, result["speed"])),
     ]

@@ -70,7 +70,7 @@ def compare_greedy(plan: Plan, oracle: Oracle, exact: bool) -> Iterator[Finding]
     until_stop = list(itertools.takewhile(lambda token: token not in oracle.stop_ids, want))
     want_text = oracle.decode(until_stop)
     got_text = plan.greedy_text(prompt, GREEDY_TOKENS)
-    same = got_text in (want_text, want_text + "\n")
+    same = got_text == want_text
     if same:
         detail = f"equal: {want_text!r}"
     else:

@@ -55,4 +55,5 @@ class Plan:
         return logits
 
     def greedy_text(self, prompt: str, count: int) -> str:
-        return self.command("run", "--prompt", prompt, "--max-tokens", count, "--temperature", 0)
+        text = self.command("run", "--prompt", prompt, "--max-tokens", count, "--temperature", 0)
+        return text.removesuffix("\n")

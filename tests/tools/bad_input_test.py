@@ -1,0 +1,269 @@
+"""Damaged checkpoints, plans and requests, interruptions, and wrong usage."""
+
+import contextlib
+import json
+import math
+import os
+import signal
+import struct
+import subprocess
+import time
+import unittest
+from pathlib import Path
+
+from harness import (
+    BIN,
+    MACHINE_FAILED,
+    MODELS,
+    REFUSED,
+    WRONG_USAGE,
+    CommandTest,
+    copy_of,
+    edit_config,
+    ids_file,
+    ingot,
+    new_folder,
+    safetensors_header,
+    shared_plan,
+)
+
+EARLIER = b"the earlier plan"
+
+
+def earlier_plan():
+    path = new_folder() / "model.plan"
+    path.write_bytes(EARLIER)
+    return path
+
+
+class KeepsTheEarlierPlan(CommandTest):
+    def assert_untouched(self, plan):
+        self.assertTrue(plan.read_bytes() == EARLIER, "the earlier plan was changed")
+        self.assertEqual(list(plan.parent.iterdir()), [plan])
+
+
+class DamagedCheckpoints(KeepsTheEarlierPlan):
+    def assert_refused(self, model, named, *flags):
+        plan = earlier_plan()
+        self.assert_fails(REFUSED, named, "compile", model, "-o", plan, *flags)
+        self.assert_untouched(plan)
+
+    def test_configs(self):
+        for changes, named in [
+            ({"model_type": "rwkv"}, ["model_type", "rwkv"]),
+            ({"hidden_act": "softsign"}, ["hidden_act", "softsign"]),
+            ({"rope_scaling": {"rope_type": "helical", "factor": 2}}, ["helical"]),
+            ({"rope_scaling": {"rope_type": "llama3", "factor": 2}}, ["_freq_factor"]),
+            ({"hidden_size": "wide"}, ["hidden_size", "wide"]),
+            ({"vocab_size": -301}, ["vocab_size", "-301"]),
+            ({"num_key_value_heads": 4}, ["num_key_value_heads"]),
+            ({"vocab_size": 302}, ["embed_tokens", "301", "302"]),
+            ({"num_hidden_layers": 3}, ["layers.2."]),
+            ({"attention_bias": True}, ["_proj.bias"]),
+        ]:
+            with self.subTest(changes):
+                model = copy_of("llama")
+                edit_config(model, **changes)
+                self.assert_refused(model, named)
+
+    def test_a_tensor_that_the_config_does_not_use(self):
+        model = copy_of("llama-biases")
+        edit_config(model, mlp_bias=False)
+        self.assert_refused(model, ["mlp.", ".bias"])
+
+    def test_files_cut_short(self):
+        for fixture, name in [
+            ("gpt2", "config.json"),
+            ("gpt2", "tokenizer.json"),
+            ("gpt2", "model.safetensors"),
+            ("llama3-sharded", "model.safetensors.index.json"),
+            ("llama3-sharded", "model-00002-of-00003.safetensors"),
+        ]:
+            with self.subTest(name):
+                model = copy_of(fixture)
+                os.truncate(model / name, (model / name).stat().st_size - 5)
+                self.assert_refused(model, [name])
+
+    def test_missing_files(self):
+        for fixture, name in [
+            ("gpt2", "config.json"),
+            ("gpt2", "model.safetensors"),
+            ("llama3-sharded", "model-00003-of-00003.safetensors"),
+        ]:
+            with self.subTest(name):
+                model = copy_of(fixture)
+                (model / name).unlink()
+                self.assert_refused(model, [name])
+
+    def test_weights_that_are_not_finite(self):
+        for tensor, value, flags in [
+            ("model.layers.1.mlp.up_proj.weight", math.nan, []),
+            ("model.layers.0.self_attn.v_proj.weight", math.nan, ["--quantize", "int4"]),
+            ("model.layers.1.input_layernorm.weight", math.inf, []),
+            ("lm_head.weight", 1e6, ["--dtype", "f16"]),
+        ]:
+            with self.subTest(tensor):
+                model = copy_of("llama-odd")
+                entries, start = safetensors_header(model / "model.safetensors")
+                with (model / "model.safetensors").open("r+b") as file:
+                    file.seek(start + entries[tensor]["data_offsets"][1] - 4)
+                    file.write(struct.pack("<f", value))
+                self.assert_refused(model, [tensor], *flags)
+
+
+def slow_checkpoint():
+    """The `llama` fixture with a vast vocabulary, as a sparse file of zeros."""
+    model, vocabulary = copy_of("llama"), 500_000
+    edit_config(model, vocab_size=vocabulary)
+    entries, _ = safetensors_header(model / "model.safetensors")
+    entries["model.embed_tokens.weight"]["shape"][0] = vocabulary
+    end = 0
+    for entry in entries.values():
+        start, end = end, end + 2 * math.prod(entry["shape"])
+        entry["data_offsets"] = [start, end]
+    header = json.dumps(entries).encode()
+    header += b" " * (-len(header) % 8)
+    with (model / "model.safetensors").open("wb") as file:
+        file.write(struct.pack("<Q", len(header)) + header)
+        file.truncate(file.tell() + end)
+    return model
+
+
+def is_writing_in(process, folder):
+    """Goes by descriptors, because a file that is being written need not have a name."""
+    with contextlib.suppress(OSError):  # Descriptors close as they are listed.
+        for descriptor in Path(f"/proc/{process.pid}/fd").iterdir():
+            if descriptor.readlink().parent == folder.resolve() and descriptor.stat().st_size:
+                return True
+    return False
+
+
+class Interruptions(KeepsTheEarlierPlan):
+    def test_a_signal_while_the_plan_is_written(self):
+        model = slow_checkpoint()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            with self.subTest(number.name):
+                plan = earlier_plan()
+                with subprocess.Popen(
+                    [BIN / "ingot", "compile", model, "-o", plan, "--dtype", "f32"],
+                    stderr=subprocess.DEVNULL,
+                    # A shell starts background jobs with SIGINT ignored.
+                    preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+                ) as process:
+                    while not is_writing_in(process, plan.parent):
+                        self.assertIsNone(process.poll(), "it ended before it was seen to write")
+                        time.sleep(0.001)
+                    process.send_signal(number)
+                self.assertEqual(process.returncode, -number)
+                self.assert_untouched(plan)
+
+    def test_an_output_folder_that_does_not_exist(self):
+        plan = new_folder() / "absent" / "model.plan"
+        self.assert_fails(MACHINE_FAILED, [plan], "compile", MODELS / "llama", "-o", plan)
+
+
+def flipped(data, at):
+    changed = bytearray(data)
+    changed[at] ^= 1
+    return changed
+
+
+class DamagedPlans(CommandTest):
+    def damaged(self, edit):
+        path = new_folder() / "damaged.plan"
+        path.write_bytes(edit(shared_plan("llama").read_bytes()))
+        return path
+
+    def test_every_command_refuses(self):
+        commands = [
+            ["run", "--prompt", "a"],
+            ["score", "--ids", ids_file("llama")],
+            ["tokenize", "--text", "a"],
+            ["bench"],
+            ["dump"],
+            ["verify"],
+        ]
+        for cause, edit in [
+            ("not a plan", lambda data: b""),
+            ("not a plan", lambda data: (MODELS / "llama" / "model.safetensors").read_bytes()),
+            ("version", lambda data: flipped(data, 9)),
+            ("cut short", lambda data: data[:-1]),
+            ("too long", lambda data: data + b"\0"),
+            ("metadata", lambda data: flipped(data, 200)),
+            ("checksum", lambda data: flipped(data, data.index(b"\x7fELF") + 64)),
+        ]:
+            plan = self.damaged(edit)
+            for command, *flags in commands:
+                with self.subTest(cause=cause, command=command):
+                    self.assert_fails(REFUSED, [plan, cause], command, plan, *flags)
+
+    def test_verify_finds_a_flipped_bit_anywhere(self):
+        size = shared_plan("llama").stat().st_size
+        for at in [*range(32), *range(32, size, size // 60), size - 1]:
+            with self.subTest(at):
+                plan = self.damaged(lambda data, at=at: flipped(data, at))
+                self.assert_fails(REFUSED, [plan], "verify", plan)
+                plan.unlink()
+
+    def test_a_missing_plan(self):
+        plan = new_folder() / "absent.plan"
+        self.assert_fails(REFUSED, [plan], "verify", plan)
+
+
+class BadRequests(CommandTest):
+    def test_ids(self):
+        for text, named in [
+            ("5 301 7", ["301"]),
+            ("5 -2 7", ["-2"]),
+            ("5 six 7", ["six"]),
+            ("5 " * 513, ["513", "512"]),
+            ("", []),
+        ]:
+            with self.subTest(text[:20]):
+                path = new_folder() / "ids.txt"
+                path.write_text(text)
+                self.assert_fails(REFUSED, named, "score", shared_plan("llama"), "--ids", path)
+
+    def test_a_prompt_longer_than_the_context(self):
+        self.assert_fails(REFUSED, ["512"], "run", shared_plan("llama"), "--prompt", "~" * 600)
+
+
+class Usage(CommandTest):
+    def test_wrong_usage(self):
+        plan, output = shared_plan("llama"), new_folder() / "model.plan"
+        build = ["compile", MODELS / "llama", "-o", output]
+        for words, named in [
+            ([], []),
+            (["smelt"], []),
+            (["run"], []),
+            (["compile"], []),
+            (["run", plan, "--prompt", "a", "--loudly"], ["--loudly"]),
+            (["run", plan, "--prompt", "a", "--temperature", "-1"], ["--temperature"]),
+            (["run", plan, "--prompt", "a", "--top-p", "1.5"], ["--top-p"]),
+            (["run", plan, "--prompt", "a", "--max-tokens", "many"], ["--max-tokens"]),
+            (["run", plan, "--prompt", "a", "--threads", "-2"], ["--threads"]),
+            (["score", plan], ["--ids"]),
+            (["score", plan, "--ids", ids_file("llama"), "--text", ids_file("llama")], ["--text"]),
+            (["score", plan, "--ids", ids_file("llama"), "--chunk", "0"], ["--chunk"]),
+            ([*build, "--quantize", "int5"], ["int5"]),
+            ([*build, "--dtype", "f64"], ["f64"]),
+            ([*build, "--emit", "fortran"], ["fortran"]),
+            ([*build, "--target", "z80"], ["z80"]),
+            ([*build, "--target", "cpu:z80"], ["z80"]),
+            ([*build, "--max-context", "0"], ["--max-context"]),
+        ]:
+            with self.subTest(words):
+                self.assert_fails(WRONG_USAGE, named, *words)
+        self.assertFalse(output.exists())
+
+    def test_help_and_version(self):
+        overview = ingot("--help").stdout
+        for command in ("compile", "run", "score", "tokenize", "bench", "dump", "verify"):
+            with self.subTest(command):
+                self.assertIn(command, overview)
+                self.assertIn("Usage", ingot(command, "--help").stdout)
+        self.assertRegex(ingot("--version").stdout, r"\d+\.\d+\.\d+")
+
+
+if __name__ == "__main__":
+    unittest.main()

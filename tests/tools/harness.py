@@ -1,0 +1,149 @@
+"""What the tests of the commands share. Needs only the standard library."""
+
+import array
+import ast
+import atexit
+import functools
+import itertools
+import json
+import math
+import os
+import shutil
+import struct
+import subprocess
+import tempfile
+import unittest
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BIN = Path(os.environ.get("INGOT_BIN", ROOT / "build" / "bin")).resolve()
+MODELS = ROOT / "tests" / "fixtures" / "models"
+FIXTURES = ("llama", "llama-biases", "llama3-sharded", "llama-odd", "gpt2")
+
+MACHINE_FAILED, WRONG_USAGE, REFUSED = 1, 2, 3
+
+# The worst position's relative L2 error. docs/testing.md gives their basis.
+EXACT, FLOAT_WEIGHTS, INT8_WEIGHTS = 1e-3, 0.05, 0.15
+
+_scratch = tempfile.TemporaryDirectory(prefix="ingot-test-")
+atexit.register(_scratch.cleanup)
+_numbers = itertools.count()
+
+
+def new_folder():
+    folder = Path(_scratch.name) / str(next(_numbers))
+    folder.mkdir()
+    return folder
+
+
+@dataclass(frozen=True)
+class Output:
+    stdout: str
+    stderr: str
+
+
+def run(*words, status=0):
+    """Fails the test unless the program exits with `status` and prints valid UTF-8."""
+    command = [str(word) for word in words]
+    done = subprocess.run(
+        command,
+        capture_output=True,
+        stdin=subprocess.DEVNULL,
+        env={**os.environ, "HF_HUB_OFFLINE": "1", "HF_HOME": _scratch.name},
+        timeout=300,
+        check=False,
+    )
+    if done.returncode != status:
+        message = done.stderr.decode(errors="replace")
+        raise AssertionError(f"exit {done.returncode}, not {status}: {command}\n{message}")
+    return Output(done.stdout.decode(), done.stderr.decode())
+
+
+def ingot(*words, status=0, launcher=()):
+    return run(*launcher, BIN / "ingot", *words, status=status)
+
+
+def compile_model(model, *flags):
+    path = new_folder() / "model.plan"
+    ingot("compile", model, "-o", path, *flags)
+    return path
+
+
+@functools.cache
+def shared_plan(fixture, *flags):
+    """Compiled once for all of a module's tests, which must not change it."""
+    return compile_model(MODELS / fixture, *flags)
+
+
+def copy_of(fixture):
+    ignore = shutil.ignore_patterns("expected")
+    return Path(shutil.copytree(MODELS / fixture, new_folder() / fixture, ignore=ignore))
+
+
+def edit_config(model, **changes):
+    path = model / "config.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+def safetensors_header(path):
+    """The tensors' entries, and the offset at which their data starts."""
+    with path.open("rb") as file:
+        (size,) = struct.unpack("<Q", file.read(8))
+        entries = json.loads(file.read(size))
+    entries.pop("__metadata__", None)
+    return entries, 8 + size
+
+
+def read_logits(path):
+    data = path.read_bytes()
+    assert data[:8] == b"\x93NUMPY\x01\x00", f"{path} is not a version 1 .npy file"
+    start = 10 + struct.unpack_from("<H", data, 8)[0]
+    header = ast.literal_eval(data[10:start].decode())
+    assert (header["descr"], header["fortran_order"]) == ("<f4", False), header
+    rows, columns = header["shape"]
+    values = array.array("f", data[start:])
+    assert len(values) == rows * columns, f"{path} has {len(values)} values for {header}"
+    return [values[row * columns : (row + 1) * columns] for row in range(rows)]
+
+
+def ids_file(fixture):
+    return MODELS / fixture / "expected" / "ids.txt"
+
+
+def expected_logits(fixture):
+    return read_logits(MODELS / fixture / "expected" / "logits.npy")
+
+
+def expected_greedy(fixture):
+    return json.loads((MODELS / fixture / "expected" / "greedy.json").read_text())
+
+
+def score(plan, fixture, *flags, launcher=()):
+    """The plan's logits for the fixture's ids."""
+    output = new_folder() / "logits.npy"
+    ingot("score", plan, "--ids", ids_file(fixture), "--logits", output, *flags, launcher=launcher)
+    return read_logits(output)
+
+
+class CommandTest(unittest.TestCase):
+    def assert_finite(self, logits):
+        self.assertTrue(all(math.isfinite(value) for row in logits for value in row))
+
+    def assert_matches_transformers(self, logits, fixture, tolerance):
+        pairs = zip(logits, expected_logits(fixture), strict=True)
+        errors = [math.dist(got, want) / math.hypot(*want) for got, want in pairs]
+        self.assert_finite(logits)
+        self.assertLessEqual(max(errors), tolerance, f"at position {errors.index(max(errors))}")
+
+    def assert_same_bits(self, got, want):
+        pairs = enumerate(zip(got, want, strict=True))
+        differing = [position for position, (a, b) in pairs if a.tobytes() != b.tobytes()]
+        self.assertEqual(differing, [], "these positions differ")
+
+    def assert_fails(self, status, named, *words, launcher=()):
+        """The message names each of `named`, and standard output stays empty."""
+        output = ingot(*words, status=status, launcher=launcher)
+        for name in named:
+            self.assertIn(str(name), output.stderr)
+        self.assertEqual(output.stdout, "")

@@ -1,0 +1,82 @@
+"""Plans for other CPUs: each runs where it can, and is refused, never a SIGILL, where it cannot."""
+
+import platform
+import shutil
+import unittest
+from pathlib import Path
+
+from harness import (
+    FLOAT_WEIGHTS,
+    INT8_WEIGHTS,
+    REFUSED,
+    CommandTest,
+    ingot,
+    score,
+    shared_plan,
+)
+
+# Nehalem is x86-64-v2, and Haswell is x86-64-v3.
+NEHALEM = ("qemu-x86_64", "-cpu", "Nehalem")
+HASWELL = ("qemu-x86_64", "-cpu", "Haswell")
+
+needs_qemu = unittest.skipUnless(shutil.which("qemu-x86_64"), "qemu-user is not installed")
+
+
+def plan_for(*targets, flags=()):
+    return shared_plan("llama", *(word for name in targets for word in ("--target", name)), *flags)
+
+
+@unittest.skipUnless(platform.machine() == "x86_64", "these run an x86-64 build of ingot")
+class Targets(CommandTest):
+    def assert_refused(self, target, named, launcher=()):
+        words = ("run", plan_for(target), "--prompt", "a", "--max-tokens", 1)
+        self.assert_fails(REFUSED, [named, "--target"], *words, launcher=launcher)
+
+    def test_another_architecture_is_refused_but_can_be_inspected(self):
+        self.assert_refused("aarch64", "aarch64")
+        ingot("verify", plan_for("aarch64"))
+        self.assertIn("aarch64", ingot("dump", plan_for("aarch64")).stdout)
+
+    def test_v4_runs_only_with_avx512(self):
+        if "avx512vl" in Path("/proc/cpuinfo").read_text().split():
+            logits = score(plan_for("x86-64-v4"), "llama")
+            self.assert_matches_transformers(logits, "llama", FLOAT_WEIGHTS)
+        else:
+            self.assert_refused("x86-64-v4", "avx512")
+
+    @needs_qemu
+    def test_v4_is_refused_on_haswell(self):
+        self.assert_refused("x86-64-v4", "avx512", HASWELL)
+
+    @needs_qemu
+    def test_v3_is_refused_on_nehalem(self):
+        self.assert_refused("x86-64-v3", "avx", NEHALEM)
+
+    @needs_qemu
+    def test_each_level_runs_on_its_oldest_cpu(self):
+        for target, cpu in (("x86-64-v2", NEHALEM), ("x86-64-v3", HASWELL)):
+            for flags, tolerance in (((), FLOAT_WEIGHTS), (("--quantize", "int8"), INT8_WEIGHTS)):
+                with self.subTest(target=target, flags=flags):
+                    logits = score(plan_for(target, flags=flags), "llama", launcher=cpu)
+                    self.assert_matches_transformers(logits, "llama", tolerance)
+
+    def test_one_plan_holds_several_targets(self):
+        targets = ("aarch64", "x86-64-v2", "x86-64-v3", "x86-64-v4")
+        plan = plan_for(*targets)
+        ingot("verify", plan)
+        text = ingot("dump", plan).stdout
+        for target in targets:
+            self.assertIn(target, text)
+        self.assert_matches_transformers(score(plan, "llama"), "llama", FLOAT_WEIGHTS)
+
+    @needs_qemu
+    def test_each_cpu_takes_the_best_target_that_it_can_run(self):
+        plan = plan_for("aarch64", "x86-64-v2", "x86-64-v3", "x86-64-v4")
+        for target, cpu in (("x86-64-v2", NEHALEM), ("x86-64-v3", HASWELL)):
+            with self.subTest(target):
+                want = score(plan_for(target), "llama", launcher=cpu)
+                self.assert_same_bits(score(plan, "llama", launcher=cpu), want)
+
+
+if __name__ == "__main__":
+    unittest.main()
