@@ -1,0 +1,124 @@
+#include "runtime/text/added_token_reader.h"
+
+#include <algorithm>
+#include <charconv>
+#include <map>
+#include <set>
+
+namespace ingot::text {
+namespace {
+
+using TokensById = std::map<int32_t, DeclaredToken>;
+
+/// A token is written as its content alone, or as an object with flags.
+DeclaredToken readToken(const Setting &setting, bool alwaysSpecial) {
+  DeclaredToken token;
+  if (setting.json().is_string()) {
+    token.content = setting.string();
+    token.special = true;
+    return token;
+  }
+  token.content = setting["content"].string();
+  token.special = alwaysSpecial || setting["special"].boolean(false);
+  token.normalized = setting["normalized"].boolean(!token.special);
+  token.singleWord = setting["single_word"].boolean(false);
+  token.stripLeft = setting["lstrip"].boolean(false);
+  token.stripRight = setting["rstrip"].boolean(false);
+  return token;
+}
+
+/// The tokens that have a role, such as bos_token. `overrides` goes before `config`.
+std::vector<DeclaredToken> readRoles(const Setting &config, const Setting &overrides) {
+  std::vector<std::string> roles = {"bos_token", "eos_token", "unk_token", "sep_token",
+                                    "pad_token", "cls_token", "mask_token"};
+  for (const std::string &key : config.keys())
+    if (key.ends_with("_token") && config[key].json().is_string() &&
+        std::ranges::find(roles, key) == roles.end())
+      roles.push_back(key);
+
+  std::vector<DeclaredToken> tokens;
+  for (const std::string &role : roles)
+    if (const Setting token = (overrides[role].isNull() ? config : overrides)[role];
+        !token.isNull())
+      tokens.push_back(readToken(token, true));
+  if (const Setting extra = config["extra_special_tokens"]; extra.json().is_object())
+    for (const std::string &role : extra.keys())
+      tokens.push_back(readToken(extra[role], true));
+  return tokens;
+}
+
+/// Special tokens without a role.
+std::vector<DeclaredToken> readExtras(const Setting &config, const Setting &overrides) {
+  std::vector<DeclaredToken> tokens;
+  for (const Setting &file : {config, overrides}) {
+    const Setting extra = file["extra_special_tokens"];
+    const Setting list = extra.json().empty() ? file["additional_special_tokens"] : extra;
+    if (!list.json().is_object())
+      for (const Setting &token : list.elements())
+        tokens.push_back(readToken(token, true));
+  }
+  return tokens;
+}
+
+TokensById readDecoderTable(const Setting &table) {
+  TokensById tokens;
+  for (const std::string &key : table.keys()) {
+    int32_t id = 0;
+    const auto [end, error] = std::from_chars(key.data(), key.data() + key.size(), id);
+    if (error != std::errc() || end != key.data() + key.size())
+      table[key].reject("its key must be an id");
+    tokens[id] = readToken(table[key], false);
+  }
+  return tokens;
+}
+
+std::set<std::string> contentsOf(const std::vector<DeclaredToken> &tokens) {
+  std::set<std::string> contents;
+  for (const DeclaredToken &token : tokens)
+    contents.insert(token.content);
+  return contents;
+}
+
+/// added_tokens.json has no flags.
+TokensById readLegacyTable(const Setting &table, const std::set<std::string> &special) {
+  TokensById tokens;
+  for (const std::string &content : table.keys()) {
+    DeclaredToken &token = tokens[table[content].tokenId()];
+    token.content = content;
+    token.special = special.contains(content);
+    token.normalized = !token.special;
+  }
+  return tokens;
+}
+
+} // namespace
+
+std::vector<DeclaredToken> readAddedTokens(const TokenizerFiles &files) {
+  // A config with added_tokens_decoder supersedes the two older files.
+  const Setting decoderTable = files.config["added_tokens_decoder"];
+  const bool legacy = decoderTable.isNull();
+  const Setting &overrides = legacy ? files.specialTokensMap : files.config;
+  std::vector<DeclaredToken> special = readRoles(files.config, overrides);
+  std::ranges::move(readExtras(files.config, overrides), std::back_inserter(special));
+
+  TokensById fromConfig = legacy ? readLegacyTable(files.addedTokens, contentsOf(special))
+                                 : readDecoderTable(decoderTable);
+  std::vector<DeclaredToken> tokens;
+  for (const Setting &entry : files.tokenizer["added_tokens"].elements()) {
+    const int32_t id = entry["id"].tokenId();
+    tokens.emplace_back(readToken(entry, false)).id = id;
+    if (legacy)
+      fromConfig.erase(id);
+  }
+  for (auto &[id, token] : fromConfig)
+    tokens.emplace_back(std::move(token)).id = id;
+
+  std::set<std::string> declared = contentsOf(tokens);
+  for (DeclaredToken &token : special)
+    if (declared.insert(token.content).second)
+      tokens.push_back(std::move(token));
+  std::erase_if(tokens, [](const DeclaredToken &token) { return token.content.empty(); });
+  return tokens;
+}
+
+} // namespace ingot::text

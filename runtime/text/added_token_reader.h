@@ -1,0 +1,35 @@
+#pragma once
+
+#include "runtime/text/setting.h"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace ingot::text {
+
+/// An added token as a file declares it.
+struct DeclaredToken {
+  std::string content;
+  /// The file's claim. `tokenizers` numbers the tokens itself.
+  std::optional<int32_t> id;
+  bool special = false;
+  bool normalized = false;
+  bool singleWord = false;
+  bool stripLeft = false;
+  bool stripRight = false;
+};
+
+/// The JSON files of a tokenizer. One that does not exist reads as null.
+struct TokenizerFiles {
+  Setting tokenizer;
+  Setting config;
+  Setting specialTokensMap;
+  Setting addedTokens;
+};
+
+/// The added tokens in the order in which transformers 5 adds them. A later declaration of the
+/// same content replaces the flags of an earlier one.
+std::vector<DeclaredToken> readAddedTokens(const TokenizerFiles &files);
+
+} // namespace ingot::text

@@ -1,0 +1,77 @@
+#include "runtime/text/regex.h"
+
+#include "runtime/support/error.h"
+#include "runtime/support/text_format.h"
+#include "runtime/text/unicode.h"
+
+#include <oniguruma.h>
+
+#include <array>
+#include <mutex>
+#include <new>
+
+namespace ingot::text {
+namespace {
+
+const OnigUChar *asBytes(const char *text) { return reinterpret_cast<const OnigUChar *>(text); }
+
+std::string explain(int code, OnigErrorInfo info = {}) {
+  std::array<OnigUChar, ONIG_MAX_ERROR_MESSAGE_LEN> message{};
+  const int size = onig_error_code_to_str(message.data(), code, &info);
+  return printable(std::string(message.begin(), message.begin() + size));
+}
+
+} // namespace
+
+Regex::Regex(std::string_view pattern, bool literal)
+    : pattern_(pattern), compiled_(nullptr, onig_free) {
+  if (validUtf8Prefix(pattern_) != pattern_.size())
+    refuse("a split pattern is not valid UTF-8");
+  // Oniguruma may search from many threads, but sets up shared tables while it compiles.
+  static std::mutex compiling;
+  const std::scoped_lock lock(compiling);
+  OnigEncoding encoding = ONIG_ENCODING_UTF8;
+  onig_initialize(&encoding, 1);
+
+  OnigRegex compiled = nullptr;
+  OnigErrorInfo info{};
+  const OnigUChar *begin = asBytes(pattern_.data());
+  const int status = onig_new(&compiled, begin, begin + pattern_.size(), ONIG_OPTION_NONE, encoding,
+                              literal ? ONIG_SYNTAX_ASIS : ONIG_SYNTAX_ONIGURUMA, &info);
+  if (status != ONIG_NORMAL)
+    refuse("the split pattern \"{:.200}\" does not compile: {}", printable(pattern_),
+           explain(status, info));
+  compiled_.reset(compiled);
+}
+
+std::vector<Regex::Match> Regex::findAll(std::string_view text) const {
+  const auto release = [](OnigRegion *region) { onig_region_free(region, 1); };
+  const std::unique_ptr<OnigRegion, decltype(release)> region(onig_region_new());
+  if (!region)
+    throw std::bad_alloc();
+  const OnigUChar *begin = asBytes(text.data());
+  const OnigUChar *end = begin + text.size();
+
+  std::vector<Match> matches;
+  for (size_t from = 0; from <= text.size();) {
+    const int status =
+        onig_search(compiled_.get(), begin, end, begin + from, end, region.get(), ONIG_OPTION_NONE);
+    if (status == ONIG_MISMATCH)
+      break;
+    if (status < 0)
+      refuse("the tokenizer's split pattern \"{:.200}\" gave up on this text: {}",
+             printable(pattern_), explain(status));
+    // \K in a look-behind can move a match's start to before the search's.
+    const Match match{std::max(from, static_cast<size_t>(region->beg[0])),
+                      std::max(from, static_cast<size_t>(region->end[0]))};
+    if (match.begin == match.end && !matches.empty() && matches.back().end == match.end) {
+      from += from < text.size() ? firstSequence(text.substr(from)).size : 1;
+    } else {
+      matches.push_back(match);
+      from = match.end;
+    }
+  }
+  return matches;
+}
+
+} // namespace ingot::text

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+struct re_pattern_buffer;
+
+namespace ingot::text {
+
+/// An Oniguruma pattern over UTF-8. Thread-safe.
+class Regex {
+public:
+  struct Match {
+    size_t begin;
+    size_t end;
+  };
+
+  /// Refuses a pattern that does not compile.
+  Regex(std::string_view pattern, bool literal);
+
+  /// Matches that do not overlap, from the left, in valid UTF-8 of under 2 GiB. An empty match
+  /// counts unless it touches the one before. Refuses text that needs too much backtracking.
+  std::vector<Match> findAll(std::string_view text) const;
+
+private:
+  std::string pattern_;
+  std::unique_ptr<re_pattern_buffer, void (*)(re_pattern_buffer *)> compiled_;
+};
+
+} // namespace ingot::text

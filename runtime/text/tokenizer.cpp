@@ -1,0 +1,118 @@
+#include "runtime/text/tokenizer.h"
+
+#include "runtime/support/text_format.h"
+#include "runtime/text/added_token_matcher.h"
+#include "runtime/text/bpe.h"
+#include "runtime/text/normalizer.h"
+#include "runtime/text/pre_tokenizer.h"
+#include "runtime/text/unicode.h"
+
+namespace ingot {
+namespace {
+
+using text::requireIntact;
+
+/// Offsets within a piece are 32-bit. NFKD grows UTF-8 up to 11 times, and spelling bytes twice.
+constexpr size_t kMaxTextBytes = size_t{64} << 20;
+
+const fb::text::Tokenizer &verifiedRoot(Bytes buffer) {
+  // The verifier asserts on the size, and checks alignment only from the start of the buffer.
+  requireIntact(buffer.size() < FLATBUFFERS_MAX_BUFFER_SIZE, "it is too large");
+  requireIntact(reinterpret_cast<uintptr_t>(buffer.data()) % 8 == 0, "it is not aligned");
+  flatbuffers::Verifier verifier(buffer.data(), buffer.size());
+  requireIntact(fb::text::VerifyTokenizerBuffer(verifier), "its structure does not verify");
+  const fb::text::Tokenizer &root = *fb::text::GetTokenizer(buffer.data());
+  if (root.min_reader_version() > text::kReaderVersion)
+    refuse("the plan's tokenizer has version {}, but this Ingot reads up to {}. Update Ingot, or "
+           "compile the plan again.",
+           root.min_reader_version(), text::kReaderVersion);
+  return root;
+}
+
+} // namespace
+
+struct Tokenizer::Pipeline {
+  explicit Pipeline(const fb::text::Tokenizer &verified)
+      : root(verified), table(root), rawAdded(text::arrayOf(root.raw_added_tokens()), table),
+        normalizedAdded(text::arrayOf(root.normalized_added_tokens()), table), preTokenizer(root),
+        bpe(*root.bpe(), table) {
+    for (const fb::text::Normalizer *normalizer : *root.normalizers())
+      requireIntact(normalizer->kind() <= fb::text::NormalizerKind::MAX,
+                    "a normalizer is of an unknown kind");
+    for (const auto *ids : {root.prefix_ids(), root.suffix_ids()})
+      for (const int32_t id : *ids)
+        table.requireToken(id);
+  }
+
+  void encode(std::string_view input, std::vector<int32_t> &ids) const {
+    text::BpeEncoder encoder(bpe);
+    const text::PreTokenizer::WordSink encodeWord = [&](std::string_view word) {
+      encoder.encode(word, ids);
+    };
+    for (const auto &raw : rawAdded.split(input)) {
+      if (raw.id) {
+        ids.push_back(*raw.id);
+        continue;
+      }
+      std::string normalized(raw.text);
+      for (const fb::text::Normalizer *normalizer : *root.normalizers())
+        text::normalize(normalized, normalizer->kind());
+      for (const auto &span : normalizedAdded.split(normalized)) {
+        if (span.id)
+          ids.push_back(*span.id);
+        else
+          preTokenizer.forEachWord(span.text, encodeWord);
+      }
+    }
+  }
+
+  const fb::text::Tokenizer &root;
+  text::TokenTable table;
+  text::AddedTokenMatcher rawAdded;
+  text::AddedTokenMatcher normalizedAdded;
+  text::PreTokenizer preTokenizer;
+  text::BpeModel bpe;
+};
+
+Tokenizer::Tokenizer(Bytes buffer) : pipeline_(std::make_unique<Pipeline>(verifiedRoot(buffer))) {}
+Tokenizer::Tokenizer(Tokenizer &&) noexcept = default;
+Tokenizer &Tokenizer::operator=(Tokenizer &&) noexcept = default;
+Tokenizer::~Tokenizer() = default;
+
+std::vector<int32_t> Tokenizer::encode(std::string_view text, bool addSpecialTokens) const {
+  if (text.size() > kMaxTextBytes)
+    refuse("the text is {}, but the tokenizer takes at most {}. Split it.",
+           formatBytes(text.size()), formatBytes(kMaxTextBytes));
+  if (const size_t valid = text::validUtf8Prefix(text); valid != text.size())
+    refuse("the text is not valid UTF-8: it has byte {:#04x} at offset {}. Convert it to UTF-8.",
+           static_cast<uint8_t>(text[valid]), valid);
+  std::vector<int32_t> ids;
+  const auto addSpecial = [&](const flatbuffers::Vector<int32_t> &special) {
+    if (addSpecialTokens)
+      ids.insert(ids.end(), special.data(), special.data() + special.size());
+  };
+  addSpecial(*pipeline_->root.prefix_ids());
+  pipeline_->encode(text, ids);
+  addSpecial(*pipeline_->root.suffix_ids());
+  return ids;
+}
+
+std::string Tokenizer::decode(std::span<const int32_t> ids, bool skipSpecial) const {
+  StreamDecoder decoder(*this, skipSpecial);
+  std::string result;
+  for (const int32_t id : ids)
+    result += decoder.push(id);
+  return result + decoder.finish();
+}
+
+int32_t Tokenizer::size() const { return pipeline_->table.size(); }
+
+bool Tokenizer::hasToken(int32_t id) const { return pipeline_->table.has(id); }
+
+bool Tokenizer::isSpecial(int32_t id) const {
+  return pipeline_->table.kind(id) == fb::text::TokenKind::Special;
+}
+
+std::string_view Tokenizer::tokenBytes(int32_t id) const { return pipeline_->table.bytes(id); }
+
+} // namespace ingot

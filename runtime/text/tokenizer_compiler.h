@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <vector>
+
+namespace ingot {
+
+/// Turns a model folder's tokenizer.json, and the tokens that its side files add, into the buffer
+/// that Tokenizer reads. The same files give the same bytes, and whatever is returned loads.
+/// Refuses a missing file, and by name any component or option that it cannot honour.
+std::vector<uint8_t> compileTokenizer(const std::filesystem::path &folder);
+
+} // namespace ingot
