@@ -2,6 +2,7 @@
 
 import copy
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -69,7 +70,7 @@ CONFIGS: dict[str, Config] = {
     },
 }
 
-FUNCTIONS = {
+FUNCTIONS: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
     "Silu": lambda x: x * torch.sigmoid(x),
     "Gelu": lambda x: x * (1 + torch.erf(x / 2**0.5)) / 2,
     "GeluTanh": lambda x: torch.nn.functional.gelu(x, approximate="tanh"),
