@@ -1,0 +1,139 @@
+#include "compiler/writer/atomic_file.h"
+
+#include "runtime/support/error.h"
+
+#include <fcntl.h>
+
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <mutex>
+#include <random>
+
+namespace ingot {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr mode_t kMode = 0666;
+constexpr std::array kSignals = {SIGHUP, SIGINT, SIGTERM};
+
+std::mutex handlerInUse;
+std::atomic<const char *> pathToRemove = nullptr;
+
+void removeAndDie(int number) {
+  if (const char *path = pathToRemove.load())
+    ::unlink(path);
+  std::signal(number, SIG_DFL);
+  std::raise(number);
+}
+
+/// Changes only the signals whose handler is `from`, so that a program's own choices stand.
+void replaceHandlers(void (*from)(int), void (*to)(int)) {
+  for (const int number : kSignals) {
+    struct sigaction action{};
+    if (::sigaction(number, nullptr, &action) == 0 && action.sa_handler == from)
+      std::signal(number, to);
+  }
+}
+
+fs::path folderOf(const fs::path &path) {
+  return path.has_parent_path() ? path.parent_path() : ".";
+}
+
+/// The file to replace. A symbolic link is followed, not replaced.
+fs::path resolveTarget(const fs::path &path) {
+  std::error_code error;
+  const fs::file_status status = fs::status(path, error);
+  if (fs::is_directory(status) || !path.has_filename())
+    fail(ErrorKind::Usage, "the output '{}' is a folder. Name a file, such as {}.", path.string(),
+         (path / "model.plan").string());
+  if (!fs::exists(status))
+    return path;
+  if (!fs::is_regular_file(status))
+    fail(ErrorKind::Usage, "the output '{}' is a device, pipe or socket. Name a regular file.",
+         path.string());
+  return fs::is_symlink(path) ? fs::canonical(path) : path;
+}
+
+std::string procPath(const FileDescriptor &file) {
+  return fmt::format("/proc/self/fd/{}", file.get());
+}
+
+} // namespace
+
+/// An unused name in a folder. Whatever has that name is removed with this object or on a signal.
+class AtomicFile::TemporaryName {
+public:
+  explicit TemporaryName(const fs::path &folder)
+      : lock_(handlerInUse),
+        path_(folder / fmt::format(".ingot-{}-{:08x}.tmp", ::getpid(), std::random_device()())) {
+    pathToRemove = path();
+    replaceHandlers(SIG_DFL, removeAndDie);
+  }
+  ~TemporaryName() {
+    ::unlink(path());
+    replaceHandlers(removeAndDie, SIG_DFL);
+    pathToRemove = nullptr;
+  }
+
+  const char *path() const { return path_.c_str(); }
+
+private:
+  std::lock_guard<std::mutex> lock_;
+  fs::path path_;
+};
+
+AtomicFile::AtomicFile(const fs::path &path, Staging staging) : path_(resolveTarget(path)) {
+  if (staging == Staging::Nameless) {
+    file_ =
+        FileDescriptor(::open(folderOf(path_).c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, kMode));
+    // Naming it later goes through /proc.
+    if (file_ && ::access(procPath(file_).c_str(), F_OK) == 0)
+      return;
+  }
+  temporary_ = std::make_unique<TemporaryName>(folderOf(path_));
+  file_ =
+      FileDescriptor(::open(temporary_->path(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, kMode));
+  if (!file_)
+    failWithErrno("create", path_.string());
+}
+
+AtomicFile::~AtomicFile() = default;
+
+void AtomicFile::write(uint64_t offset, Bytes bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written =
+        ::pwrite(file_.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    if (written < 0 && errno == EINTR)
+      continue;
+    if (written < 0)
+      failWithErrno("write", path_.string());
+    offset += written;
+    bytes = bytes.subspan(written);
+  }
+}
+
+void AtomicFile::commit() {
+  if (::fsync(file_.get()) != 0)
+    failWithErrno("write", path_.string());
+  if (!temporary_) {
+    // linkat cannot replace a file, so the nameless one needs a temporary name too.
+    temporary_ = std::make_unique<TemporaryName>(folderOf(path_));
+    if (::linkat(AT_FDCWD, procPath(file_).c_str(), AT_FDCWD, temporary_->path(),
+                 AT_SYMLINK_FOLLOW) != 0)
+      failWithErrno("create", path_.string());
+  }
+  if (std::rename(temporary_->path(), path_.c_str()) != 0)
+    failWithErrno("replace", path_.string());
+  temporary_.reset();
+
+  // Some file systems cannot sync a folder. A crash then leaves the earlier file, still whole.
+  const FileDescriptor folder(::open(folderOf(path_).c_str(), O_RDONLY | O_CLOEXEC));
+  if (folder)
+    ::fsync(folder.get());
+}
+
+} // namespace ingot

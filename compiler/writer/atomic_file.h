@@ -1,0 +1,35 @@
+#pragma once
+
+#include "runtime/support/file_descriptor.h"
+#include "runtime/support/mapped_file.h"
+
+#include <memory>
+
+namespace ingot {
+
+/// A file that appears at its path, whole, on commit(). Until then an earlier file stays as it
+/// was, and an exception, SIGHUP, SIGINT or SIGTERM leaves nothing behind. Not thread-safe, and a
+/// thread may have only one at a time.
+class AtomicFile {
+public:
+  enum class Staging {
+    /// In a file with no name, which even SIGKILL cannot leave behind, where the system has them.
+    Nameless,
+    Named,
+  };
+
+  explicit AtomicFile(const std::filesystem::path &path, Staging staging = Staging::Nameless);
+  ~AtomicFile();
+
+  void write(uint64_t offset, Bytes bytes);
+  void commit();
+
+private:
+  class TemporaryName;
+
+  std::filesystem::path path_;
+  std::unique_ptr<TemporaryName> temporary_;
+  FileDescriptor file_;
+};
+
+} // namespace ingot

@@ -1,0 +1,86 @@
+#include "runtime/plan/memory_map.h"
+
+#include "runtime/support/error.h"
+#include "runtime/support/file_descriptor.h"
+#include "runtime/support/text_format.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+
+namespace ingot {
+namespace {
+
+[[noreturn]] void failToMap(uint64_t sizeBytes, const std::string &subject) {
+  if (errno == ENOMEM)
+    fail(ErrorKind::DoesNotFit,
+         "the system refused {} of memory for {}. Raise the process's memory limit, or ask for a "
+         "shorter context.",
+         formatBytes(sizeBytes), subject);
+  failWithErrno("map", subject);
+}
+
+} // namespace
+
+MemoryMap::MemoryMap(uint64_t sizeBytes, int descriptor, const std::string &subject) : MemoryMap() {
+  if (sizeBytes == 0)
+    return;
+  // mmap takes no alignment, so map inside a larger range of inaccessible addresses. The spare
+  // addresses behind the end also make an overrun fault.
+  constexpr int kAnonymous = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+  uint64_t reservedBytes = 0;
+  if (__builtin_add_overflow(sizeBytes, 2 * kHugePageBytes, &reservedBytes))
+    reservedBytes = sizeBytes;
+  void *range = ::mmap(nullptr, reservedBytes, PROT_NONE, kAnonymous, -1, 0);
+  if (range == MAP_FAILED)
+    failToMap(sizeBytes, subject);
+  reserved_ = {static_cast<uint8_t *>(range), reservedBytes};
+
+  bytes_ = reserved_.subspan(-reinterpret_cast<uintptr_t>(range) % kHugePageBytes, sizeBytes);
+  const int protection = descriptor < 0 ? PROT_READ | PROT_WRITE : PROT_READ;
+  const int flags = MAP_FIXED | (descriptor < 0 ? kAnonymous : MAP_PRIVATE);
+  if (::mmap(data(), sizeBytes, protection, flags, descriptor, 0) == MAP_FAILED)
+    failToMap(sizeBytes, subject);
+}
+
+MemoryMap::MemoryMap(MemoryMap &&other) noexcept { *this = std::move(other); }
+
+MemoryMap &MemoryMap::operator=(MemoryMap &&other) noexcept {
+  std::swap(reserved_, other.reserved_);
+  std::swap(bytes_, other.bytes_);
+  return *this;
+}
+
+MemoryMap::~MemoryMap() {
+  if (!reserved_.empty())
+    ::munmap(reserved_.data(), reserved_.size());
+}
+
+MemoryMap MemoryMap::ofFile(const std::filesystem::path &path) {
+  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+  const FileDescriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  if (!file && (errno == ENOENT || errno == ENOTDIR))
+    refuse("{} does not exist", path.string());
+  struct stat status{};
+  if (!file || ::fstat(file.get(), &status) != 0)
+    failWithErrno("open", path.string());
+  if (!S_ISREG(status.st_mode))
+    refuse("{} is not a regular file", path.string());
+  return {static_cast<uint64_t>(status.st_size), file.get(), path.string()};
+}
+
+MemoryMap MemoryMap::ofZeros(uint64_t sizeBytes, const std::string &purpose) {
+  MemoryMap map(sizeBytes, -1, purpose);
+  adviseHugePages(map.bytes());
+  return map;
+}
+
+void adviseHugePages(Bytes bytes) {
+  // Only advice: where the kernel declines it, ordinary pages serve.
+  if (bytes.size() >= kHugePageBytes)
+    ::madvise(const_cast<uint8_t *>(bytes.data()), bytes.size(), MADV_HUGEPAGE);
+}
+
+} // namespace ingot

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "runtime/support/mapped_file.h"
+
+#include <string>
+
+namespace ingot {
+
+constexpr uint64_t kHugePageBytes = uint64_t{2} << 20;
+
+/// A mapping that starts on a huge page boundary. Moving it keeps its bytes in place.
+class MemoryMap {
+public:
+  MemoryMap() = default;
+  MemoryMap(MemoryMap &&other) noexcept;
+  MemoryMap &operator=(MemoryMap &&other) noexcept;
+  ~MemoryMap();
+
+  /// A whole file, read-only. A path that is missing or not a regular file is refused.
+  static MemoryMap ofFile(const std::filesystem::path &path);
+
+  /// Writable zeros, committed as they are touched. `purpose` names them in an error.
+  static MemoryMap ofZeros(uint64_t sizeBytes, const std::string &purpose);
+
+  uint8_t *data() const { return bytes_.data(); }
+  std::span<uint8_t> bytes() const { return bytes_; }
+
+private:
+  /// Maps `descriptor`, or zeros if that is -1.
+  MemoryMap(uint64_t sizeBytes, int descriptor, const std::string &subject);
+
+  std::span<uint8_t> reserved_;
+  std::span<uint8_t> bytes_;
+};
+
+/// Asks for huge pages under mapped bytes that start on a huge page boundary and fill at least one.
+void adviseHugePages(Bytes bytes);
+
+} // namespace ingot

@@ -1,0 +1,308 @@
+#include "runtime/plan/validation.h"
+
+#include "runtime/plan/kernel_abi.h"
+#include "runtime/support/arithmetic.h"
+#include "runtime/support/error.h"
+
+#include <cmath>
+#include <set>
+
+namespace ingot {
+namespace {
+
+// Far beyond any model, and low enough that the runtime's sums and products of them fit.
+constexpr uint64_t kMaxRows = uint64_t{1} << 20;
+constexpr uint64_t kMaxVocabulary = uint64_t{1} << 24;
+constexpr uint64_t kMaxContext = uint64_t{1} << 30;
+constexpr uint64_t kMaxBlockBytes = uint64_t{1} << 36;
+constexpr uint64_t kMaxRegionBytes = uint64_t{1} << 46;
+constexpr uint64_t kMaxRank = 8;
+
+/// A table's place in the metadata, with checks of its fields. It is spelled out only on failure.
+struct Place {
+  const Place *parent = nullptr;
+  const char *name = nullptr;
+  int64_t position = -1;
+
+  std::string prefix() const {
+    if (!name)
+      return "";
+    return (parent ? parent->prefix() : "") + name +
+           (position < 0 ? "." : fmt::format("[{}].", position));
+  }
+
+  template <typename Value>
+  [[noreturn]] void reject(const char *field, Value value, const std::string &why) const {
+    refuse("{}{} is {}, {}", prefix(), field, value, why);
+  }
+
+  void range(const char *field, uint64_t value, uint64_t least, uint64_t most) const {
+    if (value < least || value > most)
+      reject(field, value,
+             least == most ? fmt::format("not {}", least)
+                           : fmt::format("not from {} to {}", least, most));
+  }
+
+  void index(const char *field, uint64_t value, uint64_t count) const {
+    if (value >= count)
+      reject(field, value, fmt::format("not below {}", count));
+  }
+
+  void multiple(const char *field, uint64_t value, uint64_t unit) const {
+    if (value % unit != 0)
+      reject(field, value, fmt::format("not a multiple of {}", unit));
+  }
+
+  template <typename Enum>
+  void known(const char *field, Enum value) const {
+    if (value > Enum::MAX)
+      reject(field, static_cast<unsigned>(value), "a value that this version does not know");
+  }
+
+  /// The table's offset_bytes and size_bytes must lie within [begin, end).
+  template <typename Table>
+  void extent(const Table &table, uint64_t begin, uint64_t end,
+              uint64_t alignment = abi::kAlignment) const {
+    range("offset_bytes", table.offset_bytes(), begin, end);
+    multiple("offset_bytes", table.offset_bytes(), alignment);
+    range("size_bytes", table.size_bytes(), 0, end - table.offset_bytes());
+  }
+
+  template <typename List, typename Check>
+  void each(const char *field, const List *entries, Check check) const {
+    for (uint32_t i = 0; i < list(entries).size(); ++i)
+      check(Place{this, field, i}, *entries->Get(i));
+  }
+};
+
+/// Checks one plan, each part after those that it relies on.
+class Validator {
+public:
+  Validator(const fb::Plan &plan, const container::Header &header)
+      : plan_(plan), limits_(*plan.limits()), header_(header) {}
+
+  void run() {
+    const Place root;
+    checkModel({&root, "model"});
+    checkLimits({&root, "limits"});
+    checkSegments(root);
+    if (const auto index = plan_.tokenizer_segment())
+      segment(root, "tokenizer_segment", *index, fb::SegmentKind::Tokenizer);
+    root.range("programs.length", list(plan_.programs()).size(), 1, kMaxRows);
+    root.each("programs", plan_.programs(),
+              [&](const Place &at, const fb::Program &program) { checkProgram(at, program); });
+  }
+
+private:
+  void checkModel(const Place &at) const {
+    const fb::Model &model = *plan_.model();
+    at.range("vocab_size", model.vocab_size(), 1, kMaxVocabulary);
+    for (const uint32_t id : list(model.end_of_text_ids()))
+      at.index("end_of_text_ids", id, model.vocab_size());
+  }
+
+  void checkLimits(const Place &at) const {
+    at.range("max_context", limits_.max_context(), 1, kMaxContext);
+    at.range("max_step_tokens", limits_.max_step_tokens(), 1, kMaxRows);
+    at.range("page_tokens", limits_.page_tokens(), 1, kMaxRows);
+    // A place in the page tables is an int32.
+    at.range("max_batch", limits_.max_batch(), 1, std::min(kMaxRows, INT32_MAX / tableEntries()));
+  }
+
+  void checkSegments(const Place &root) const {
+    uint64_t end = sizeof header_ + header_.metadataBytes;
+    root.each("segments", plan_.segments(), [&](const Place &at, const fb::Segment &entry) {
+      at.known("kind", entry.kind());
+      at.extent(entry, end, header_.fileBytes, container::kSegmentAlignment);
+      end = entry.offset_bytes() + entry.size_bytes();
+    });
+    root.range("the end of the last segment", end, header_.fileBytes, header_.fileBytes);
+  }
+
+  const fb::Segment &segment(const Place &at, const char *field, uint32_t index,
+                             fb::SegmentKind kind) const {
+    at.index(field, index, list(plan_.segments()).size());
+    const fb::Segment &entry = *plan_.segments()->Get(index);
+    if (entry.kind() != kind)
+      at.reject(field, index, fmt::format("a {} segment", segmentKindName(entry.kind())));
+    return entry;
+  }
+
+  void checkProgram(const Place &at, const fb::Program &program) {
+    program_ = &program;
+    at.known("target.device", program.target()->device());
+    segment(at, "code_segment", program.code_segment(), fb::SegmentKind::Code);
+    const auto stored = program.weights_segment();
+    at.range("weights_bytes", program.weights_bytes(), 0,
+             stored ? segment(at, "weights_segment", *stored, fb::SegmentKind::Weights).size_bytes()
+                    : kMaxRegionBytes);
+    at.range("arena_bytes", program.arena_bytes(), 0, kMaxRegionBytes);
+    at.range("step_bytes", program.step_bytes(), 0, kMaxRegionBytes);
+
+    const fb::AttentionTiling &tiling = *program.attention();
+    at.range("attention.item_tokens", tiling.item_tokens(), 1, kMaxRows);
+    at.range("attention.segment_keys", tiling.segment_keys(), 1, kMaxContext);
+    at.range("attention.max_split_segments", tiling.max_split_segments(), 0, kMaxRows);
+
+    inputsSeen_.clear();
+    const auto checkEach = [&](const char *field, const auto *entries) {
+      at.each(field, entries, [&](const Place &place, const auto &entry) { check(place, entry); });
+    };
+    checkEach("weights", program.weights());
+    checkEach("buffers", program.buffers());
+    checkEach("inputs", program.inputs());
+    checkEach("caches", program.caches());
+    checkEach("kernels", program.kernels());
+    checkEach("dispatches", program.dispatches());
+    checkEach("outputs", program.outputs());
+    if (!findOutput(program, kLogitsOutput))
+      refuse("{}outputs has none named {}", at.prefix(), kLogitsOutput);
+  }
+
+  void check(const Place &at, const fb::Weight &weight) const {
+    at.extent(weight, 0, program_->weights_bytes());
+    at.range("shape.length", list(weight.shape()).size(), 0, kMaxRank);
+    uint64_t period = 0;
+    at.each("synthetic", weight.synthetic(), [&](const Place &place, const fb::Fill &fill) {
+      place.known("kind", fill.kind());
+      place.range("size_bytes", fill.size_bytes(), 1, weight.size_bytes() - period);
+      place.multiple("size_bytes", fill.size_bytes(), valueBytes(fill.kind()));
+      if (const float bound = std::abs(fill.center()) + std::abs(fill.spread());
+          !std::isfinite(bound))
+        place.reject("center + spread", bound, "not finite");
+      period += fill.size_bytes();
+    });
+    if (period != 0)
+      at.multiple("size_bytes", weight.size_bytes(), period);
+    else if (!program_->weights_segment() && weight.size_bytes() != 0)
+      at.reject("synthetic", "empty", "but the program has no weights segment");
+  }
+
+  void check(const Place &at, const fb::Buffer &buffer) const {
+    at.extent(buffer, 0, program_->arena_bytes());
+    at.index("last_dispatch", buffer.last_dispatch(), list(program_->dispatches()).size());
+    at.range("first_dispatch", buffer.first_dispatch(), 0, buffer.last_dispatch());
+  }
+
+  void check(const Place &at, const fb::Input &input) {
+    at.known("kind", input.kind());
+    at.extent(input, 0, program_->step_bytes());
+    at.range("size_bytes", input.size_bytes(), neededBytes(input.kind()), kMaxRegionBytes);
+    const bool perGroup =
+        input.kind() == fb::InputKind::CacheSlots || input.kind() == fb::InputKind::PageTables;
+    if (perGroup)
+      at.index("cache_group", input.cache_group(), list(program_->cache_groups()).size());
+    if (!inputsSeen_.emplace(input.kind(), perGroup ? input.cache_group() : 0).second)
+      at.reject("kind", fb::EnumNameInputKind(input.kind()), "as is an earlier input's");
+  }
+
+  void check(const Place &at, const fb::Cache &cache) const {
+    at.index("group", cache.group(), list(program_->cache_groups()).size());
+    at.range("page_bytes", cache.page_bytes(), 1, kMaxBlockBytes);
+    at.multiple("page_bytes", cache.page_bytes(), abi::kAlignment);
+  }
+
+  void check(const Place &at, const fb::Kernel &kernel) const {
+    at.known("domain", kernel.domain());
+    at.range("block_rows", kernel.block_rows(), 1, INT32_MAX);
+    // A task's number within its dispatch is an int32.
+    const int64_t blocks = ceilDiv(maxRows(kernel.domain()), kernel.block_rows());
+    at.range("columns", kernel.columns(), 1, INT32_MAX / blocks);
+    at.range("scratch_bytes", kernel.scratch_bytes(), 0, kMaxBlockBytes);
+  }
+
+  void check(const Place &at, const fb::Dispatch &dispatch) {
+    at.index("kernel", dispatch.kernel(), list(program_->kernels()).size());
+    const uint32_t bindings = program_->kernels()->Get(dispatch.kernel())->binding_count();
+    at.range("bindings.length", list(dispatch.bindings()).size(), bindings, bindings);
+    // Dispatches that all point at one long list would otherwise take quadratic time.
+    references_ += uint64_t{bindings} + list(dispatch.after()).size();
+    if (references_ > header_.metadataBytes)
+      refuse("the dispatches have more bindings and dependencies than the metadata has bytes");
+
+    at.each("bindings", dispatch.bindings(), [&](const Place &place, const fb::Binding &binding) {
+      place.known("space", binding.space());
+      place.index("index", binding.index(), countIn(binding.space()));
+    });
+    for (const uint32_t earlier : list(dispatch.after()))
+      at.index("after", earlier, at.position);
+  }
+
+  void check(const Place &at, const fb::Output &output) const {
+    at.index("buffer", output.buffer(), list(program_->buffers()).size());
+    at.known("domain", output.domain());
+    const bool isLogits = view(output.name()) == kLogitsOutput;
+    if (isLogits && output.domain() != fb::Domain::LogitRows)
+      at.reject("domain", fb::EnumNameDomain(output.domain()), "not LogitRows");
+    at.range("columns", output.columns(), isLogits ? plan_.model()->vocab_size() : 1, INT32_MAX);
+
+    const uint64_t rowBytes = output.columns() * sizeof(float);
+    at.range("row_stride_bytes", output.row_stride_bytes(), rowBytes, kMaxBlockBytes);
+    at.multiple("row_stride_bytes", output.row_stride_bytes(), sizeof(float));
+    const uint64_t needed = (maxRows(output.domain()) - 1) * output.row_stride_bytes() + rowBytes;
+    at.range("buffer.size_bytes", program_->buffers()->Get(output.buffer())->size_bytes(), needed,
+             kMaxRegionBytes);
+  }
+
+  uint64_t tableEntries() const { return ceilDiv(limits_.max_context(), limits_.page_tokens()); }
+
+  int64_t maxRows(fb::Domain domain) const {
+    switch (domain) {
+    case fb::Domain::Tokens:
+      return limits_.max_step_tokens();
+    case fb::Domain::AttentionItems:
+      return limits_.max_step_tokens() + program_->attention()->max_split_segments();
+    case fb::Domain::LogitRows:
+    case fb::Domain::SplitTokens:
+      break;
+    }
+    return limits_.max_batch();
+  }
+
+  uint64_t neededBytes(fb::InputKind kind) const {
+    switch (kind) {
+    case fb::InputKind::LogitRows:
+      return maxRows(fb::Domain::LogitRows) * sizeof(int32_t);
+    case fb::InputKind::PageTables:
+      return limits_.max_batch() * tableEntries() * sizeof(int32_t);
+    case fb::InputKind::AttentionItems:
+      return maxRows(fb::Domain::AttentionItems) * sizeof(abi::AttentionItem);
+    case fb::InputKind::SplitTokens:
+      return maxRows(fb::Domain::SplitTokens) * sizeof(abi::SplitToken);
+    case fb::InputKind::TokenIds:
+    case fb::InputKind::Positions:
+    case fb::InputKind::CacheSlots:
+      break;
+    }
+    return maxRows(fb::Domain::Tokens) * sizeof(int32_t);
+  }
+
+  uint32_t countIn(fb::Space space) const {
+    switch (space) {
+    case fb::Space::Buffer:
+      return list(program_->buffers()).size();
+    case fb::Space::Weight:
+      return list(program_->weights()).size();
+    case fb::Space::Input:
+      return list(program_->inputs()).size();
+    case fb::Space::Cache:
+      break;
+    }
+    return list(program_->caches()).size();
+  }
+
+  const fb::Plan &plan_;
+  const fb::Limits &limits_;
+  const container::Header &header_;
+  const fb::Program *program_ = nullptr;
+  std::set<std::pair<fb::InputKind, uint32_t>> inputsSeen_;
+  uint64_t references_ = 0;
+};
+
+} // namespace
+
+void validateMetadata(const fb::Plan &plan, const container::Header &header) {
+  Validator(plan, header).run();
+}
+
+} // namespace ingot
