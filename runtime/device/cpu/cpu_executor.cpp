@@ -1,0 +1,141 @@
+#include "runtime/device/cpu/cpu_executor.h"
+
+#include "runtime/device/cpu/code_library.h"
+#include "runtime/device/cpu/program_choice.h"
+#include "runtime/device/cpu/program_memory.h"
+#include "runtime/device/cpu/thread_pool.h"
+#include "runtime/device/load_limits.h"
+#include "runtime/device/step_encoder.h"
+#include "runtime/support/arithmetic.h"
+#include "runtime/support/error.h"
+#include "runtime/support/log.h"
+
+#include <algorithm>
+
+namespace ingot {
+namespace {
+
+/// With fewer attention items than this for each thread, threads finish unevenly.
+constexpr int32_t kItemsPerThread = 4;
+
+int32_t wantedItems(const CpuOptions &options) {
+  if (options.split == AttentionSplit::Always)
+    return INT32_MAX;
+  if (options.split == AttentionSplit::Never || options.threads == 1)
+    return 0;
+  return kItemsPerThread * options.threads;
+}
+
+/// A dispatch with everything looked up.
+struct Launch {
+  abi::CpuKernel kernel;
+  void *const *bindings;
+  int32_t blockRows;
+  int32_t columns;
+  fb::Domain domain;
+};
+
+class CpuExecutor final : public Executor, private PhasedWork {
+public:
+  CpuExecutor(Plan plan, const fb::Program &program, const ExecutorLimits &limits,
+              const CpuOptions &options)
+      : plan_(std::move(plan)), limits_(limits), logits_(*findOutput(program, kLogitsOutput)),
+        code_(plan_.segment(program.code_segment()), plan_.name()),
+        memory_(plan_, program, limits.pages, options.threads),
+        encoder_(program, limits, wantedItems(options), memory_.stepBuffer()),
+        pool_(options.threads, list(program.dispatches()).size()) {
+    resolveLaunches(program);
+    phases_.reserve(launches_.size());
+    taskCounts_.reserve(launches_.size());
+  }
+
+  const ExecutorLimits &limits() const override { return limits_; }
+
+  void run(Step step) override {
+    counts_ = encoder_.encode(step);
+    phases_.clear();
+    taskCounts_.clear();
+    for (const Launch &launch : launches_) {
+      const int32_t rows = counts_.of(launch.domain);
+      if (rows == 0)
+        continue;
+      phases_.push_back({launch, rows});
+      taskCounts_.push_back(static_cast<int32_t>(ceilDiv(rows, launch.blockRows)) * launch.columns);
+    }
+    pool_.run(*this, taskCounts_);
+  }
+
+  std::span<const float> logits(int32_t row) const override {
+    if (row < 0 || row >= counts_.logitRows)
+      fail(ErrorKind::Usage, "row {} of the logits was asked for, but the last step made {}", row,
+           counts_.logitRows);
+    const uint8_t *first = memory_.address({fb::Space::Buffer, logits_.buffer()});
+    return {reinterpret_cast<const float *>(first + row * logits_.row_stride_bytes()),
+            static_cast<size_t>(limits_.vocabSize)};
+  }
+
+private:
+  /// A launch that has rows in this step.
+  struct Phase {
+    Launch launch;
+    int32_t rows;
+  };
+
+  void resolveLaunches(const fb::Program &program) {
+    for (const fb::Dispatch *dispatch : list(program.dispatches()))
+      for (const fb::Binding *binding : list(dispatch->bindings()))
+        bindings_.push_back(memory_.address(*binding));
+
+    void *const *bindings = bindings_.data();
+    for (const fb::Dispatch *dispatch : list(program.dispatches())) {
+      const fb::Kernel &kernel = *program.kernels()->Get(dispatch->kernel());
+      launches_.push_back({.kernel = code_.kernel(kernel.name()->c_str()),
+                           .bindings = bindings,
+                           .blockRows = static_cast<int32_t>(kernel.block_rows()),
+                           .columns = static_cast<int32_t>(kernel.columns()),
+                           .domain = kernel.domain()});
+      bindings += kernel.binding_count();
+    }
+  }
+
+  /// Columns vary fastest, so a thread's consecutive tasks share their rows and their scratch.
+  void runTask(int thread, size_t phase, int32_t task, int32_t previousTask) noexcept override {
+    const auto &[launch, rows] = phases_[phase];
+    const int32_t column = task % launch.columns;
+    const int32_t firstRow = task / launch.columns * launch.blockRows;
+    const int32_t blockStart = task - column;
+    const bool warm = previousTask >= blockStart && previousTask < blockStart + launch.columns;
+    launch.kernel(launch.bindings, memory_.scratch(thread), firstRow,
+                  std::min(launch.blockRows, rows - firstRow), column, warm ? 1 : 0);
+  }
+
+  Plan plan_;
+  ExecutorLimits limits_;
+  const fb::Output &logits_;
+  CodeLibrary code_;
+  ProgramMemory memory_;
+  StepEncoder encoder_;
+  std::vector<void *> bindings_;
+  std::vector<Launch> launches_;
+  StepCounts counts_;
+  std::vector<Phase> phases_;
+  std::vector<int32_t> taskCounts_;
+  ThreadPool pool_;
+};
+
+} // namespace
+
+std::unique_ptr<Executor> makeCpuExecutor(const Plan &plan, const CpuOptions &options) {
+  if (options.threads < 1 || options.threads > kMaxThreads)
+    fail(ErrorKind::Usage, "the thread count is {}, not from 1 to {}", options.threads,
+         kMaxThreads);
+  const fb::Program &program = chooseCpuProgram(plan, options.host);
+  const ExecutorLimits limits = chooseLimits(plan, program, options.maxContext, options.sequences);
+  if (options.memoryBytes)
+    checkMemoryBudget(plan, program, limits, *options.memoryBytes);
+  log::debug("running target {} on {} threads, with {} pages of {} tokens",
+             view(program.target()->name()), options.threads, limits.pages, limits.pageTokens);
+  return std::make_unique<CpuExecutor>(plan, program, limits, options);
+}
+
+} // namespace ingot

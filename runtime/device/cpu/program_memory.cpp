@@ -1,0 +1,62 @@
+#include "runtime/device/cpu/program_memory.h"
+
+#include "runtime/device/load_limits.h"
+#include "runtime/device/synthetic_weights.h"
+#include "runtime/support/arithmetic.h"
+
+#include <algorithm>
+
+namespace ingot {
+namespace {
+
+uint64_t scratchStride(const fb::Program &program) {
+  // Prefetchers stop at a page's end, so whole pages keep them out of the next thread's scratch.
+  constexpr int64_t kPageBytes = 4096;
+  uint64_t most = 1;
+  for (const fb::Kernel *kernel : list(program.kernels()))
+    most = std::max(most, kernel->scratch_bytes());
+  return roundUp(static_cast<int64_t>(most), kPageBytes);
+}
+
+} // namespace
+
+ProgramMemory::ProgramMemory(const Plan &plan, const fb::Program &program, int32_t pages,
+                             int threads)
+    : program_(program), scratchStride_(scratchStride(program)),
+      arena_(MemoryMap::ofZeros(program.arena_bytes(), "the activation arena")),
+      step_(MemoryMap::ofZeros(program.step_bytes(), "the step buffer")),
+      scratch_(MemoryMap::ofZeros(scratchStride_ * threads, "the threads' scratch")),
+      pool_(MemoryMap::ofZeros(poolBytes(program, pages), "the KV pool")) {
+  uint8_t *next = pool_.data();
+  for (const fb::Cache *cache : list(program.caches())) {
+    caches_.push_back(next);
+    next += cache->page_bytes() * pages;
+  }
+
+  if (const auto index = program.weights_segment()) {
+    const Bytes stored = plan.segment(*index);
+    adviseHugePages(stored);
+    // Bindings are untyped. The mapping itself stays read-only.
+    weights_ = const_cast<uint8_t *>(stored.data());
+  } else {
+    syntheticWeights_ = MemoryMap::ofZeros(program.weights_bytes(), "the synthetic weights");
+    weights_ = syntheticWeights_.data();
+    fillSyntheticWeights(program, weights_);
+  }
+}
+
+uint8_t *ProgramMemory::address(const fb::Binding &binding) const {
+  switch (binding.space()) {
+  case fb::Space::Buffer:
+    return arena_.data() + program_.buffers()->Get(binding.index())->offset_bytes();
+  case fb::Space::Weight:
+    return weights_ + program_.weights()->Get(binding.index())->offset_bytes();
+  case fb::Space::Input:
+    return step_.data() + program_.inputs()->Get(binding.index())->offset_bytes();
+  case fb::Space::Cache:
+    break;
+  }
+  return caches_[binding.index()];
+}
+
+} // namespace ingot

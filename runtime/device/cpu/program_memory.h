@@ -1,0 +1,32 @@
+#pragma once
+
+#include "runtime/plan/plan.h"
+
+#include <vector>
+
+namespace ingot {
+
+/// All the memory that a program's kernels touch. `plan` must outlive it. Its addresses never
+/// change, so any thread may ask for them.
+class ProgramMemory {
+public:
+  /// `pages` is the size of each cache.
+  ProgramMemory(const Plan &plan, const fb::Program &program, int32_t pages, int threads);
+
+  uint8_t *address(const fb::Binding &binding) const;
+  uint8_t *stepBuffer() const { return step_.data(); }
+  uint8_t *scratch(int thread) const { return scratch_.data() + thread * scratchStride_; }
+
+private:
+  const fb::Program &program_;
+  uint64_t scratchStride_;
+  MemoryMap arena_;
+  MemoryMap step_;
+  MemoryMap scratch_;
+  MemoryMap pool_;
+  MemoryMap syntheticWeights_;
+  uint8_t *weights_ = nullptr;
+  std::vector<uint8_t *> caches_;
+};
+
+} // namespace ingot

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace ingot {
+
+/// Entry i is the page that holds positions from i * pageTokens.
+using PageTable = std::vector<int32_t>;
+
+/// One sequence's part of a step.
+struct StepSequence {
+  /// The tokens that the caches do not hold yet.
+  std::span<const int32_t> tokens;
+  int32_t firstPosition = 0;
+  /// One for each cache group, reaching at least to the last of `tokens`.
+  std::span<const PageTable> pageTables;
+  /// How many of `tokens`, counted from the end, need logits.
+  int32_t logitRows = 0;
+};
+
+/// Tokens from any mix of sequences. No two may write to the same page.
+using Step = std::span<const StepSequence>;
+
+/// What a loaded plan accepts.
+struct ExecutorLimits {
+  int32_t vocabSize = 0;
+  int32_t maxContext = 0;
+  /// Sequences in a step, and also rows of logits.
+  int32_t maxBatch = 0;
+  int32_t maxStepTokens = 0;
+  int32_t pageTokens = 0;
+  int32_t cacheGroups = 0;
+  /// In each cache group.
+  int32_t pages = 0;
+};
+
+/// Runs a plan's steps on one device, and owns the memory for them. Not thread-safe.
+class Executor {
+public:
+  virtual ~Executor() = default;
+
+  virtual const ExecutorLimits &limits() const = 0;
+
+  /// A step that breaks the limits is refused before any cache changes.
+  virtual void run(Step step) = 0;
+
+  /// One of the last step's rows, which are numbered in token order. Valid until the next step.
+  virtual std::span<const float> logits(int32_t row) const = 0;
+};
+
+} // namespace ingot

@@ -1,0 +1,186 @@
+#include "runtime/device/step_encoder.h"
+
+#include "runtime/support/arithmetic.h"
+#include "runtime/support/error.h"
+
+#include <algorithm>
+
+namespace ingot {
+namespace {
+
+int32_t tokenCount(const StepSequence &sequence) {
+  return static_cast<int32_t>(sequence.tokens.size());
+}
+
+} // namespace
+
+int32_t StepCounts::of(fb::Domain domain) const {
+  switch (domain) {
+  case fb::Domain::Tokens:
+    return tokens;
+  case fb::Domain::LogitRows:
+    return logitRows;
+  case fb::Domain::AttentionItems:
+    return attentionItems;
+  case fb::Domain::SplitTokens:
+    break;
+  }
+  return splitTokens;
+}
+
+StepEncoder::StepEncoder(const fb::Program &program, const ExecutorLimits &limits,
+                         int32_t wantedItems, uint8_t *buffer)
+    : limits_(limits), itemTokens_(static_cast<int32_t>(program.attention()->item_tokens())),
+      segmentKeys_(static_cast<int32_t>(program.attention()->segment_keys())),
+      maxSplitSegments_(static_cast<int32_t>(program.attention()->max_split_segments())),
+      wantedItems_(wantedItems), groups_(list(program.cache_groups()).size()) {
+  for (const fb::Input *input : list(program.inputs())) {
+    uint8_t *address = buffer + input->offset_bytes();
+    switch (input->kind()) {
+    case fb::InputKind::TokenIds:
+      tokenIds_.bind(address);
+      break;
+    case fb::InputKind::Positions:
+      positions_.bind(address);
+      break;
+    case fb::InputKind::LogitRows:
+      logitRows_.bind(address);
+      break;
+    case fb::InputKind::CacheSlots:
+      groups_[input->cache_group()].slots.bind(address);
+      break;
+    case fb::InputKind::PageTables:
+      groups_[input->cache_group()].pageTables.bind(address);
+      break;
+    case fb::InputKind::AttentionItems:
+      items_.bind(address);
+      break;
+    case fb::InputKind::SplitTokens:
+      splitTokens_.bind(address);
+      break;
+    }
+  }
+}
+
+StepCounts StepEncoder::encode(Step step) {
+  check(step);
+  const bool split = wantsSplitting(step);
+  Cursor at;
+  for (const StepSequence &sequence : step) {
+    writeTokens(sequence, at);
+    if (!split || !writeSplitItems(sequence, at))
+      writeWholeItems(sequence, at);
+    at.tokens += tokenCount(sequence);
+    at.logitRows += sequence.logitRows;
+    at.tableEntries += pagesOf(sequence);
+  }
+  return static_cast<const StepCounts &>(at);
+}
+
+void StepEncoder::check(Step step) const {
+  if (std::ssize(step) > limits_.maxBatch)
+    refuse("a step has {} sequences, but the plan's --max-batch is {}", step.size(),
+           limits_.maxBatch);
+  int64_t tokens = 0;
+  int64_t logitRows = 0;
+  for (const StepSequence &sequence : step) {
+    check(sequence);
+    tokens += tokenCount(sequence);
+    logitRows += sequence.logitRows;
+  }
+  if (tokens > limits_.maxStepTokens)
+    refuse("a step has {} tokens, but the plan's --max-step-tokens is {}", tokens,
+           limits_.maxStepTokens);
+  if (logitRows > limits_.maxBatch)
+    refuse("a step has {} rows of logits, but the plan's --max-batch is {}", logitRows,
+           limits_.maxBatch);
+}
+
+void StepEncoder::check(const StepSequence &sequence) const {
+  const int64_t count = std::ssize(sequence.tokens);
+  if (count == 0)
+    refuse("a sequence in a step has no tokens");
+  if (sequence.firstPosition < 0 || sequence.firstPosition + count > limits_.maxContext)
+    refuse("positions {} to {} are outside the context of {} tokens", sequence.firstPosition,
+           sequence.firstPosition + count - 1, limits_.maxContext);
+  if (sequence.logitRows < 0 || sequence.logitRows > count)
+    refuse("a sequence asks for {} rows of logits from {} tokens", sequence.logitRows, count);
+  for (const int32_t id : sequence.tokens)
+    if (id < 0 || id >= limits_.vocabSize)
+      refuse("token id {} is outside the vocabulary of {}", id, limits_.vocabSize);
+
+  if (sequence.pageTables.size() != groups_.size())
+    refuse("a sequence has {} page tables, but the plan has {} cache groups",
+           sequence.pageTables.size(), groups_.size());
+  const int32_t pages = pagesOf(sequence);
+  for (const PageTable &table : sequence.pageTables) {
+    if (std::ssize(table) < pages)
+      refuse("a page table has {} pages, but its sequence needs {}", table.size(), pages);
+    for (const int32_t page : std::span(table).first(pages))
+      if (page < 0 || page >= limits_.pages)
+        refuse("page {} is outside the pool of {}", page, limits_.pages);
+  }
+}
+
+int32_t StepEncoder::pagesOf(const StepSequence &sequence) const {
+  return static_cast<int32_t>(
+      ceilDiv(sequence.firstPosition + tokenCount(sequence), limits_.pageTokens));
+}
+
+bool StepEncoder::wantsSplitting(Step step) const {
+  int64_t items = 0;
+  for (const StepSequence &sequence : step)
+    items += ceilDiv(tokenCount(sequence), itemTokens_);
+  return items < wantedItems_;
+}
+
+void StepEncoder::writeTokens(const StepSequence &sequence, const Cursor &at) const {
+  const int32_t count = tokenCount(sequence);
+  for (int32_t i = 0; i < count; ++i) {
+    tokenIds_.set(at.tokens + i, sequence.tokens[i]);
+    positions_.set(at.tokens + i, sequence.firstPosition + i);
+  }
+  for (int32_t i = 0; i < sequence.logitRows; ++i)
+    logitRows_.set(at.logitRows + i, at.tokens + count - sequence.logitRows + i);
+
+  const int32_t pages = pagesOf(sequence);
+  const int32_t pageTokens = limits_.pageTokens;
+  for (size_t group = 0; group < groups_.size(); ++group) {
+    const PageTable &table = sequence.pageTables[group];
+    for (int32_t i = 0; i < pages; ++i)
+      groups_[group].pageTables.set(at.tableEntries + i, table[i]);
+    for (int32_t i = 0; i < count; ++i) {
+      const int32_t position = sequence.firstPosition + i;
+      groups_[group].slots.set(at.tokens + i,
+                               table[position / pageTokens] * pageTokens + position % pageTokens);
+    }
+  }
+}
+
+void StepEncoder::writeWholeItems(const StepSequence &sequence, Cursor &at) const {
+  const int32_t count = tokenCount(sequence);
+  for (int32_t first = 0; first < count; first += itemTokens_)
+    items_.set(at.attentionItems++, {.firstToken = at.tokens + first,
+                                     .tokenCount = std::min(itemTokens_, count - first),
+                                     .pageTable = at.tableEntries,
+                                     .segment = abi::kWholeContext,
+                                     .partial = 0});
+}
+
+/// False, with nothing written, if the sequence cannot be split.
+bool StepEncoder::writeSplitItems(const StepSequence &sequence, Cursor &at) const {
+  const int32_t segments = sequence.firstPosition / segmentKeys_ + 1;
+  if (tokenCount(sequence) != 1 || segments == 1 || segments > maxSplitSegments_ - at.partials)
+    return false;
+  splitTokens_.set(at.splitTokens++,
+                   {.token = at.tokens, .firstPartial = at.partials, .partialCount = segments});
+  for (int32_t segment = 0; segment < segments; ++segment)
+    items_.set(at.attentionItems++, {.firstToken = at.tokens,
+                                     .tokenCount = 1,
+                                     .pageTable = at.tableEntries,
+                                     .segment = segment,
+                                     .partial = at.partials++});
+  return true;
+}
+
+} // namespace ingot

@@ -1,0 +1,92 @@
+#include "runtime/device/synthetic_weights.h"
+
+#include "runtime/support/narrow_float.h"
+
+#include <array>
+#include <cstring>
+
+namespace ingot {
+namespace {
+
+/// SplitMix64: several times faster than the standard library's engines.
+class RandomWords {
+public:
+  uint64_t next() {
+    uint64_t word = state_ += 0x9e3779b97f4a7c15;
+    word = (word ^ (word >> 30)) * 0xbf58476d1ce4e5b9;
+    word = (word ^ (word >> 27)) * 0x94d049bb133111eb;
+    return word ^ (word >> 31);
+  }
+
+private:
+  uint64_t state_ = 0;
+};
+
+/// Writes one Fill. Floats are drawn from 256 evenly spaced levels, so that a value costs one
+/// random byte and no conversion.
+class Run {
+public:
+  explicit Run(const fb::Fill &fill) : kind_(fill.kind()), sizeBytes_(fill.size_bytes()) {
+    for (size_t i = 0; i < levels_.size(); ++i) {
+      const float value = fill.center() + fill.spread() * ((static_cast<float>(i) - 127.5F) / 128);
+      if (kind_ == fb::FillKind::F32)
+        levels_[i] = std::bit_cast<uint32_t>(value);
+      else
+        levels_[i] = kind_ == fb::FillKind::F16 ? floatToF16(value) : floatToBf16(value);
+    }
+  }
+
+  /// Returns the end of what it wrote.
+  uint8_t *write(uint8_t *to, RandomWords &random) const {
+    if (kind_ == fb::FillKind::RandomBytes)
+      writeBlocks(to, [&] { return random.next(); });
+    else if (kind_ == fb::FillKind::F32)
+      writeBlocks(to, [&] { return draw<uint32_t>(random.next()); });
+    else
+      writeBlocks(to, [&] { return draw<uint16_t>(random.next()); });
+    return to + sizeBytes_;
+  }
+
+private:
+  template <typename Bits>
+  std::array<Bits, 8> draw(uint64_t word) const {
+    std::array<Bits, 8> values{};
+    for (size_t i = 0; i < values.size(); ++i)
+      values[i] = static_cast<Bits>(levels_[(word >> (8 * i)) & 0xff]);
+    return values;
+  }
+
+  template <typename NextBlock>
+  void writeBlocks(uint8_t *to, NextBlock nextBlock) const {
+    uint64_t remaining = sizeBytes_;
+    auto block = nextBlock();
+    for (; remaining > sizeof block; remaining -= sizeof block, to += sizeof block) {
+      std::memcpy(to, &block, sizeof block);
+      block = nextBlock();
+    }
+    std::memcpy(to, &block, remaining);
+  }
+
+  fb::FillKind kind_;
+  uint64_t sizeBytes_;
+  std::array<uint32_t, 256> levels_{};
+};
+
+} // namespace
+
+void fillSyntheticWeights(const fb::Program &program, uint8_t *weights) {
+  RandomWords random;
+  std::vector<Run> runs;
+  for (const fb::Weight *weight : list(program.weights())) {
+    runs.clear();
+    for (const fb::Fill *fill : list(weight->synthetic()))
+      runs.emplace_back(*fill);
+    uint8_t *next = weights + weight->offset_bytes();
+    const uint8_t *end = next + weight->size_bytes();
+    while (next != end)
+      for (const Run &run : runs)
+        next = run.write(next, random);
+  }
+}
+
+} // namespace ingot
