@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+namespace ingot {
+
+/// Applied in this order, and as transformers defines them.
+struct SamplingOptions {
+  /// 0 takes the likeliest token, the lowest id among equals.
+  float temperature = 0;
+  /// Keeps the k likeliest tokens, and any that tie with the last of them. 0 keeps all.
+  int32_t topK = 0;
+  /// Keeps the fewest likeliest tokens whose probabilities reach this, and at least one.
+  float topP = 1;
+};
+
+/// Refuses values out of range.
+void checkSamplingOptions(const SamplingOptions &options);
+
+/// Picks tokens from logits. The pick depends on its arguments alone: weights are computed without
+/// libm and summed as integers. Not thread-safe.
+class Sampler {
+public:
+  /// Only ids for which `hasToken` holds are ever picked.
+  Sampler(int32_t vocabSize, const std::function<bool(int32_t)> &hasToken);
+
+  /// `random` is 64 uniformly random bits. Refuses logits that are not finite.
+  int32_t sample(std::span<const float> logits, const SamplingOptions &options, uint64_t random);
+
+private:
+  struct IdRange {
+    int32_t begin;
+    int32_t end;
+  };
+
+  int32_t argmax(std::span<const float> logits) const;
+  float kthLargest(std::span<const float> logits, int32_t k);
+  uint64_t weigh(std::span<const float> logits, float most, float least, float temperature);
+  uint64_t keepNucleus(std::span<const float> logits, float topP, uint64_t total);
+
+  /// The ids that have tokens, in short runs.
+  std::vector<IdRange> blocks_;
+  /// For each id, its share of the probability. Only the whole part counts.
+  std::vector<float> weights_;
+  std::vector<float> heap_;
+  std::vector<int32_t> candidates_;
+};
+
+} // namespace ingot
