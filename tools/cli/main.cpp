@@ -1,0 +1,218 @@
+// The only file that includes CLI11, which is slow to compile.
+
+#include "runtime/device/cpu/cpu_executor.h"
+#include "runtime/support/error.h"
+#include "runtime/support/log.h"
+#include "runtime/support/version.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/memory_size.h"
+#include "tools/cli/run_main.h"
+#include "tools/cli/streams.h"
+
+#include <CLI/CLI.hpp>
+
+#include <charconv>
+#include <limits>
+
+namespace ingot::cli {
+namespace {
+
+template <typename T>
+struct NumberOf {
+  using Type = T;
+};
+template <typename T>
+struct NumberOf<std::optional<T>> : NumberOf<T> {};
+
+/// Stricter than CLI11's own conversion, which reads 010 as octal and lets NaN through a range.
+template <typename Target, typename Number = typename NumberOf<Target>::Type>
+CLI::Option *addNumber(CLI::App &command, const std::string &flag, Target &target,
+                       std::type_identity_t<Number> least, std::type_identity_t<Number> most,
+                       const std::string &help) {
+  const auto parse = [=, &target](const std::string &text) {
+    Number value{};
+    const char *end = text.data() + text.size();
+    const auto [stop, error] = std::from_chars(text.data(), end, value);
+    const bool inRange = value >= least && value <= most;
+    if (error != std::errc() || stop != end || !inRange)
+      fail(ErrorKind::Usage, "{} is '{}', but must be a {} from {} to {}", flag, text,
+           std::is_integral_v<Number> ? "whole number" : "number", least, most);
+    target = value;
+  };
+  return command.add_option_function<std::string>(flag, parse, help)
+      ->type_name(std::is_integral_v<Number> ? "N" : "X");
+}
+
+/// Tells an empty value from an absent one, which CLI11's own optionals do not.
+CLI::Option *addText(CLI::App &command, const std::string &flag, const std::string &typeName,
+                     std::optional<std::string> &target, const std::string &help) {
+  const auto store = [&target](const std::string &text) { target = text; };
+  return command.add_option_function<std::string>(flag, store, help)->type_name(typeName);
+}
+
+/// cpu, or cuda or hip with optional device numbers.
+bool isDevice(std::string_view text) {
+  const size_t colon = text.find(':');
+  const std::string_view kind = text.substr(0, colon);
+  const bool numbersOnly =
+      colon == std::string_view::npos ||
+      text.find_first_not_of("0123456789,", colon + 1) == std::string_view::npos;
+  return text == "cpu" || ((kind == "cuda" || kind == "hip") && numbersOnly);
+}
+
+/// The flags of all commands, and which command they select.
+class CommandLine {
+public:
+  CommandLine() {
+    app_.set_version_flag("--version", fmt::format("ingot {}", version()));
+    app_.require_subcommand(0, 1);
+    addLogFlags(app_);
+    app_.add_subcommand("compile", "Compile a model into a plan; see `ingot compile --help`")
+        ->prefix_command()
+        ->callback(
+            [] { fail(ErrorKind::Usage, "write `compile` first, and every flag after it"); });
+    addRun();
+    addScore();
+    addTokenize();
+    addBench();
+    addCommand("dump", "Describe a plan, without running its code").callback([this] {
+      dump(plan_);
+    });
+    addCommand("verify", "Check every byte of a plan, without running its code").callback([this] {
+      verify(plan_);
+    });
+  }
+
+  void execute(int argc, char **argv) {
+    try {
+      app_.parse(argc, argv);
+      if (app_.get_subcommands().empty())
+        fail(ErrorKind::Usage, "no command was given. See `ingot --help`.");
+    } catch (const CLI::CallForHelp &) {
+      print(app_.help());
+    } catch (const CLI::CallForVersion &request) {
+      print(fmt::format("{}\n", request.what()));
+    } catch (const CLI::ParseError &error) {
+      const std::vector<CLI::App *> chosen = app_.get_subcommands();
+      fail(ErrorKind::Usage, "{}. See `ingot {}--help`.", error.what(),
+           chosen.empty() ? "" : chosen.front()->get_name() + " ");
+    }
+  }
+
+private:
+  static void addLogFlags(CLI::App &command) {
+    command.add_flag_callback(
+        "-q,--quiet", [] { log::setLevel(log::Level::Warning); }, "Log only warnings and errors");
+    command.add_flag_callback(
+        "-v,--verbose", [] { log::setLevel(log::Level::Debug); }, "Log details too");
+  }
+
+  CLI::App &addCommand(const std::string &name, const std::string &description) {
+    CLI::App &command = *app_.add_subcommand(name, description);
+    command.add_option("PLAN", plan_, "A file that `ingot compile` wrote")
+        ->required()
+        ->type_name("");
+    addLogFlags(command);
+    return command;
+  }
+
+  void addExecutionFlags(CLI::App &command) {
+    command.add_option("--device", execution_.device, "cpu (default), cuda[:N,...] or hip[:N,...]")
+        ->type_name("DEVICE")
+        ->each([](const std::string &text) {
+          if (!isDevice(text))
+            fail(ErrorKind::Usage, "--device is '{}'. Write cpu, cuda[:N,...] or hip[:N,...].",
+                 text);
+        });
+    addNumber(command, "--threads", execution_.threads, 1, kMaxThreads,
+              "Default: one for each core that this process may use");
+    addNumber(command, "--max-context", execution_.maxContext, 1, INT32_MAX,
+              "The longest sequence. Default: the plan's");
+    addText(command, "--memory", "SIZE", execution_.memory,
+            "Budget for weights, arena and KV: 2GiB, 8GB, 40%")
+        ->each([](const std::string &text) { parseMemorySize(text, hostMemoryBytes()); });
+  }
+
+  void addRun() {
+    CLI::App &command = addCommand("run", "Continue a prompt, and stream the text");
+    addText(command, "--prompt", "TEXT", run_.prompt, "Default: standard input");
+    addNumber(command, "--max-tokens", run_.maxTokens, 1, INT32_MAX,
+              "Default: until the text or the context ends");
+    const CLI::Option *temperature = addNumber(command, "--temperature", run_.sampling.temperature,
+                                               0, std::numeric_limits<float>::max(),
+                                               "Default: 0 (greedy), or 1 with --top-k or --top-p");
+    const CLI::Option *topK = addNumber(command, "--top-k", run_.sampling.topK, 0, INT32_MAX,
+                                        "Sample from the N likeliest tokens; 0 for all");
+    const CLI::Option *topP = addNumber(command, "--top-p", run_.sampling.topP, 0, 1,
+                                        "Sample from the likeliest tokens that sum to X");
+    addNumber(command, "--seed", run_.seed, 0, UINT64_MAX, "Default: random");
+    addExecutionFlags(command);
+    command.callback([=, this] {
+      if (!*temperature && (*topK || *topP))
+        run_.sampling.temperature = 1;
+      run(plan_, execution_, run_);
+    });
+  }
+
+  void addScore() {
+    CLI::App &command = addCommand("score", "Print the perplexity of a sequence");
+    addText(command, "--ids", "FILE", score_.idsFile, "Token ids, separated by whitespace");
+    addText(command, "--text", "FILE", score_.textFile, "UTF-8 text");
+    addText(command, "--logits", "OUT.npy", score_.logitsFile,
+            "Write float32 [tokens, vocab_size]");
+    addNumber(command, "--chunk", score_.chunk, 1, INT32_MAX,
+              "Tokens in a step. Default: the most that the plan allows");
+    addExecutionFlags(command);
+    command.callback([this] {
+      if (score_.idsFile.has_value() == score_.textFile.has_value())
+        fail(ErrorKind::Usage, "score takes exactly one of --ids FILE and --text FILE");
+      score(plan_, execution_, score_);
+    });
+  }
+
+  void addTokenize() {
+    CLI::App &command = addCommand("tokenize", "Print the token ids of a text");
+    addText(command, "--text", "TEXT", text_, "The text itself")->required();
+    const CLI::Option *json = command.add_flag("--json")->description(R"(Print {"ids", "text"})");
+    command.callback([=, this] { tokenize(plan_, *text_, json->count() != 0); });
+  }
+
+  void addBench() {
+    constexpr int32_t kMostRepeats = 1'000'000;
+    CLI::App &command = addCommand("bench", "Measure tokens per second");
+    addNumber(command, "--prefill", bench_.prefill, 0, INT32_MAX,
+              "Prompt tokens; 0 skips the phase. Default: 512");
+    addNumber(command, "--decode", bench_.decode, 0, INT32_MAX,
+              "Decode steps; 0 skips the phase. Default: 128");
+    addNumber(command, "--depth", bench_.depth, 0, INT32_MAX,
+              "Tokens in the context when decoding starts. Default: 0");
+    addNumber(command, "--batch", bench_.batch, 1, INT32_MAX, "Sequences at once. Default: 1");
+    addNumber(command, "--repeat", bench_.repeat, 1, kMostRepeats,
+              "Timed runs of each phase. Default: 5");
+    const CLI::Option *json = command.add_flag("--json")->description("Print one JSON object");
+    addExecutionFlags(command);
+    command.callback([=, this] {
+      bench_.json = json->count() != 0;
+      bench(plan_, execution_, bench_);
+    });
+  }
+
+  CLI::App app_{"Ingot compiles a language model into one file, a plan, and runs it.", "ingot"};
+  std::string plan_;
+  ExecutionFlags execution_;
+  RunFlags run_;
+  ScoreFlags score_;
+  BenchFlags bench_;
+  std::optional<std::string> text_;
+};
+
+} // namespace
+} // namespace ingot::cli
+
+int main(int argc, char **argv) {
+  return ingot::runMain([&] {
+    if (argc > 1 && std::string_view(argv[1]) == "compile")
+      ingot::cli::execCompiler(argv + 2);
+    ingot::cli::CommandLine().execute(argc, argv);
+  });
+}
