@@ -136,4 +136,10 @@ void AtomicFile::commit() {
     ::fsync(folder.get());
 }
 
+void writeFileAtomically(const std::filesystem::path &path, std::string_view content) {
+  AtomicFile file(path);
+  file.write(0, {reinterpret_cast<const uint8_t *>(content.data()), content.size()});
+  file.commit();
+}
+
 } // namespace ingot

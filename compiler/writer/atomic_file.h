@@ -32,4 +32,6 @@ private:
   FileDescriptor file_;
 };
 
+void writeFileAtomically(const std::filesystem::path &path, std::string_view content);
+
 } // namespace ingot

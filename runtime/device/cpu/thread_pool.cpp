@@ -3,9 +3,13 @@
 #include "runtime/device/cpu/float_mode.h"
 #include "runtime/support/error.h"
 
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <chrono>
-#include <system_error>
+#include <climits>
 
 namespace ingot {
 namespace {
@@ -70,8 +74,8 @@ void ThreadPool::publish(uint64_t runEnd) {
   // Sequentially consistent: either this sees the sleeper, or the sleeper sees the new run.
   runEnd_.value.store(runEnd);
   if (sleepers_.load() != 0) {
-    const std::lock_guard lock(sleepMutex_);
-    wakeUp_.notify_all();
+    ++wakeUps_;
+    ::syscall(SYS_futex, &wakeUps_, FUTEX_WAKE_PRIVATE, INT_MAX);
   }
 }
 
@@ -93,9 +97,9 @@ uint64_t ThreadPool::awaitRunAfter(uint64_t runEnd) {
   for (Backoff backoff; !published(); backoff.wait()) {
     if (std::chrono::steady_clock::now() < deadline)
       continue;
-    std::unique_lock lock(sleepMutex_);
     ++sleepers_;
-    wakeUp_.wait(lock, published);
+    for (uint32_t seen = wakeUps_; !published(); seen = wakeUps_)
+      ::syscall(SYS_futex, &wakeUps_, FUTEX_WAIT_PRIVATE, seen, nullptr);
     --sleepers_;
     break;
   }

@@ -1,9 +1,7 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <cstdint>
-#include <mutex>
 #include <span>
 #include <thread>
 #include <vector>
@@ -71,8 +69,8 @@ private:
   PhasedWork *work_ = nullptr;
 
   std::atomic<int> sleepers_ = 0;
-  std::mutex sleepMutex_;
-  std::condition_variable wakeUp_;
+  /// A futex. Signalling a condition variable could block on a descheduled sleeper.
+  std::atomic<uint32_t> wakeUps_ = 0;
   std::vector<std::thread> workers_;
 };
 

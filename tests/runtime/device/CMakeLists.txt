@@ -1,0 +1,18 @@
+ingot_test(device_test
+  SOURCES cpu_executor_test.cpp host_cpu_test.cpp memory_size_test.cpp step_encoder_test.cpp
+          thread_pool_test.cpp
+  LINK ingot_device ingot_run_main ingot_toy_plan)
+# Lets a test count the calls to operator new(size_t), with or without a sanitizer.
+target_link_options(device_test PRIVATE LINKER:--wrap=_Znwm)
+# A fault in the thread pool shows as a hang.
+set_tests_properties(device_test PROPERTIES TIMEOUT 300)
+
+foreach(bias 0 1000)
+  add_library(toy_kernels_${bias} MODULE toy_kernels.cpp)
+  target_link_libraries(toy_kernels_${bias} PRIVATE ingot_options)
+  target_compile_definitions(toy_kernels_${bias} PRIVATE TOY_BIAS=${bias})
+  target_compile_definitions(device_test PRIVATE
+                             TOY_KERNELS_${bias}="$<TARGET_FILE:toy_kernels_${bias}>")
+  add_dependencies(device_test toy_kernels_${bias})
+endforeach()
+target_link_options(toy_kernels_1000 PRIVATE LINKER:-z,nodelete)

@@ -1,0 +1,221 @@
+#include "runtime/device/cpu/cpu_executor.h"
+#include "runtime/device/cpu/program_choice.h"
+#include "tests/runtime/plan/toy_plan.h"
+#include "tests/support/errors.h"
+
+#include <rapidcheck/gtest.h>
+
+#include <atomic>
+#include <numeric>
+
+static std::atomic<int64_t> allocations = 0;
+
+// The linker's --wrap sends operator new through here.
+void *realNew(size_t size) asm("__real__Znwm");
+void *countingNew(size_t size) asm("__wrap__Znwm");
+void *countingNew(size_t size) {
+  allocations.fetch_add(1, std::memory_order_relaxed);
+  return realNew(size);
+}
+
+namespace ingot::test {
+namespace {
+
+using namespace toy;
+using testing::ElementsAreArray;
+
+std::vector<float> expectedLogits(std::span<const int32_t> tokens, int32_t position, int bias = 0) {
+  float sum = 0;
+  for (int32_t q = 0; q <= position; ++q)
+    sum += static_cast<float>(q + 1) * (embedding(tokens[q]) + static_cast<float>(q));
+  std::vector<float> logits(kVocabSize);
+  std::iota(logits.begin(), logits.end(), sum + static_cast<float>(bias));
+  return logits;
+}
+
+int32_t pick(int32_t least, int32_t most) {
+  return *rc::gen::resize(100, rc::gen::inRange(least, most + 1));
+}
+
+class CpuExecutorTest : public testing::Test {
+protected:
+  CpuExecutorTest() { toy.code = contentOf(TOY_KERNELS_0); }
+
+  std::unique_ptr<Executor> load(const CpuOptions &options = {}) const {
+    return makeCpuExecutor(toy.open(), options);
+  }
+
+  /// Runs `kTokens`, and returns the last one's logits.
+  static std::span<const float> runTokens(Executor &executor, int32_t logitRows = 1) {
+    const std::array<PageTable, 1> tables = {PageTable{3, 1}};
+    const StepSequence sequence{kTokens, 0, tables, logitRows};
+    executor.run({&sequence, 1});
+    return executor.logits(logitRows - 1);
+  }
+
+  static constexpr std::array kTokens = {3, 1, 4, 1, 5};
+  ToyPlan toy;
+};
+
+RC_GTEST_FIXTURE_PROP(CpuExecutorTest, AnyMixOfSequencesGivesTheReferenceLogits, ()) {
+  struct Stream {
+    std::vector<int32_t> tokens;
+    std::array<PageTable, 1> tables;
+    int32_t done = 0;
+  };
+  std::vector<Stream> streams(pick(1, kMaxBatch));
+  const auto executor = load({.sequences = static_cast<int32_t>(streams.size()),
+                              .threads = pick(1, 5),
+                              .split = static_cast<AttentionSplit>(pick(0, 2))});
+  PageTable pages(executor->limits().pages);
+  std::iota(pages.begin(), pages.end(), 0);
+  for (Stream &stream : streams) {
+    for (int32_t position = 0; position < kMaxContext; ++position)
+      stream.tokens.push_back(pick(0, kVocabSize - 1));
+    while (stream.tables[0].size() < kMaxContext / kPageTokens) {
+      std::swap(pages.back(), pages[pick(0, static_cast<int32_t>(pages.size()) - 1)]);
+      stream.tables[0].push_back(pages.back());
+      pages.pop_back();
+    }
+  }
+
+  for (int round = 0; round < 20; ++round) {
+    std::vector<StepSequence> step;
+    std::vector<std::vector<float>> expected;
+    int32_t room = kMaxStepTokens;
+    for (Stream &stream : streams) {
+      const int32_t count =
+          std::min({pick(0, 1) ? 1 : pick(0, 9), room, kMaxContext - stream.done});
+      if (count == 0)
+        continue;
+      const int32_t rows = pick(0, std::min(count, kMaxBatch - static_cast<int>(expected.size())));
+      step.push_back(
+          {std::span(stream.tokens).subspan(stream.done, count), stream.done, stream.tables, rows});
+      stream.done += count;
+      room -= count;
+      for (int32_t position = stream.done - rows; position < stream.done; ++position)
+        expected.push_back(expectedLogits(stream.tokens, position));
+    }
+    executor->run(step);
+    for (int32_t row = 0; row < std::ssize(expected); ++row) {
+      const std::span<const float> logits = executor->logits(row);
+      RC_ASSERT(std::vector(logits.begin(), logits.end()) == expected[row]);
+    }
+  }
+}
+
+TEST_F(CpuExecutorTest, ScratchIsWarmAfterTheFirstColumnOfEachBlock) {
+  toy.program().kernels[3]->name = "warmth";
+  const auto executor = load({.threads = 1});
+  std::vector<float> expected(kVocabSize, 1);
+  expected[0] = 0;
+  for (const int32_t rows : {1, 1, 5}) {
+    runTokens(*executor, rows);
+    for (int32_t row = 0; row < rows; ++row)
+      EXPECT_THAT(executor->logits(row), ElementsAreArray(expected));
+  }
+}
+
+TEST_F(CpuExecutorTest, AStepAllocatesNothing) {
+  const int64_t atStart = allocations;
+  const auto executor = load({.threads = 2});
+  const std::array<PageTable, 1> tables = {PageTable{0, 1, 2, 3}};
+  const std::array step = {StepSequence{kTokens, 0, tables, 2},
+                           StepSequence{std::span(kTokens).first(1), 12, tables, 1}};
+  const int64_t loaded = allocations;
+  executor->run(Step(step).first(1));
+  executor->run(Step(step).last(1));
+  EXPECT_EQ(allocations.load(), loaded);
+  EXPECT_GT(loaded, atStart);
+}
+
+TEST_F(CpuExecutorTest, HasOnlyTheRowsOfTheLastStep) {
+  const auto executor = load();
+  runTokens(*executor);
+  EXPECT_THAT([&] { executor->logits(1); }, failsWith(ErrorKind::Usage, "the last step made 1"));
+}
+
+TEST_F(CpuExecutorTest, EachPlanRunsItsOwnCode) {
+  // The second library cannot be unloaded, so the loader remembers its path after it is closed.
+  const auto first = load();
+  toy.code = contentOf(TOY_KERNELS_1000);
+  auto second = load();
+  EXPECT_THAT(runTokens(*second), ElementsAreArray(expectedLogits(kTokens, 4, 1000)));
+  EXPECT_THAT(runTokens(*first), ElementsAreArray(expectedLogits(kTokens, 4)));
+  second.reset();
+  toy.code = contentOf(TOY_KERNELS_0);
+  EXPECT_THAT(runTokens(*load()), ElementsAreArray(expectedLogits(kTokens, 4)));
+}
+
+TEST_F(CpuExecutorTest, FillsSyntheticWeights) {
+  toy.program().weights_segment = {};
+  fb::FillT &fill = addTo(toy.program().weights[0]->synthetic);
+  fill.kind = fb::FillKind::F32;
+  fill.size_bytes = 4;
+  fill.center = embedding(2);
+  EXPECT_THAT(runTokens(*load()), ElementsAreArray(expectedLogits(std::vector(5, 2), 4)));
+}
+
+TEST_F(CpuExecutorTest, RefusesCodeThatDoesNotMatch) {
+  toy.program().kernels[1]->name = "absent";
+  EXPECT_THAT([&] { load(); }, isRefused("has no kernel named absent"));
+  toy.code = "text";
+  EXPECT_THAT([&] { load(); }, isRefused("toy.plan cannot be loaded"));
+}
+
+TEST_F(CpuExecutorTest, SizesThePoolWithinThePlanAndTheBudget) {
+  EXPECT_EQ(load({.maxContext = 9, .sequences = 2})->limits().pages, 6);
+  EXPECT_THAT([&] { load({.maxContext = 41}); }, isRefused("was compiled for 40"));
+  EXPECT_THAT([&] { load({.sequences = INT32_MAX}); }, failsWith(ErrorKind::DoesNotFit, "limit"));
+  EXPECT_THAT([&] { load({.threads = 0}); }, failsWith(ErrorKind::Usage, "thread count is 0"));
+
+  // Three pages of 64 bytes in each of two caches.
+  const uint64_t needed = toy.program().weights_bytes + toy.program().arena_bytes + 384;
+  EXPECT_NO_THROW(load({.maxContext = 9, .memoryBytes = needed}));
+  EXPECT_THAT([&] { load({.maxContext = 9, .memoryBytes = needed - 1}); },
+              failsWith(ErrorKind::DoesNotFit, "KV for 8 tokens fits"));
+}
+
+class ProgramChoice : public testing::Test {
+protected:
+  ProgramChoice() {
+    toy.program().target->architecture = "aarch64";
+    add("v4", {"sse4.2", "avx2", "fma", "avx512f"});
+    add("v2", {"sse4.2"});
+    add("v3", {"sse4.2", "avx2", "fma"});
+  }
+
+  fb::ProgramT &add(const std::string &name, const std::vector<std::string> &features) {
+    fb::ProgramT &program = addTo(toy.metadata.programs) = toy.program();
+    program.target->name = name;
+    program.target->architecture = "x86_64";
+    program.target->features = features;
+    return program;
+  }
+
+  std::string choose(const HostCpu &host) const {
+    return chooseCpuProgram(toy.open(), host).target()->name()->str();
+  }
+
+  ToyPlan toy;
+};
+
+TEST_F(ProgramChoice, TakesTheSupportedProgramWithTheMostFeatures) {
+  EXPECT_EQ(choose({"x86_64", {"sse4.2", "avx2"}}), "v2");
+  EXPECT_EQ(choose({"x86_64", {"sse4.2", "avx2", "fma", "bmi"}}), "v3");
+  EXPECT_EQ(choose({"x86_64", {"sse4.2", "avx2", "fma", "avx512f"}}), "v4");
+  EXPECT_EQ(choose({"aarch64", {"neon"}}), "baseline");
+}
+
+TEST_F(ProgramChoice, NamesWhatStandsInTheWayOfEach) {
+  add("future", {"avx4096"});
+  add("old", {}).kernel_abi = 0;
+  for (const char *part : {"baseline is aarch64 code, but this CPU is x86_64",
+                           "v3 needs sse4.2, fma, which this CPU lacks",
+                           "future needs the feature avx4096, which this Ingot does not know",
+                           "old uses calling convention 0", "--target host"})
+    EXPECT_THAT([&] { choose({"x86_64", {"avx2", "avx4096"}}); }, isRefused(part));
+}
+
+} // namespace
+} // namespace ingot::test

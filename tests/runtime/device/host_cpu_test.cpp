@@ -1,0 +1,82 @@
+#include "runtime/device/cpu/host_cpu.h"
+#include "tests/support/scratch_folder.h"
+
+#include <gmock/gmock.h>
+
+#include <sched.h>
+
+#include <map>
+
+namespace ingot::test {
+namespace {
+
+TEST(HostCpu, AgreesWithTheKernel) {
+  std::ifstream info("/proc/cpuinfo");
+  std::string flags;
+  while (std::getline(info, flags) && !flags.starts_with("flags") && !flags.starts_with("Features"))
+    continue;
+  flags += ' ';
+  const std::map<std::string_view, std::string_view> kernelNames = {
+      {"sse3", "pni"},         {"sse4.1", "sse4_1"},          {"sse4.2", "sse4_2"},
+      {"bmi", "bmi1"},         {"avx512vnni", "avx512_vnni"}, {"neon", "asimd"},
+      {"avxvnni", "avx_vnni"}, {"dotprod", "asimddp"}};
+
+  const HostCpu host = detectHostCpu();
+  std::vector<std::string> expected;
+  for (const std::string_view name : knownCpuFeatures(host.architecture))
+    if (flags.find(fmt::format(" {} ", kernelNames.contains(name) ? kernelNames.at(name) : name)) !=
+        std::string::npos)
+      expected.emplace_back(name);
+  EXPECT_THAT(expected, testing::Not(testing::IsEmpty()));
+  EXPECT_EQ(host.features, expected);
+}
+
+TEST(HostCpu, ThreadCountFollowsAffinity) {
+  cpu_set_t all;
+  ASSERT_EQ(::sched_getaffinity(0, sizeof all, &all), 0);
+  cpu_set_t one{};
+  CPU_SET(::sched_getcpu(), &one);
+  ASSERT_EQ(::sched_setaffinity(0, sizeof one, &one), 0);
+  EXPECT_EQ(defaultThreadCount(), 1);
+  ::sched_setaffinity(0, sizeof all, &all);
+}
+
+class FakeSystem : public testing::Test {
+protected:
+  void put(const std::string &name, std::string_view content) const {
+    std::filesystem::create_directories((root.path() / name).parent_path());
+    root.write(name, content);
+  }
+
+  ScratchFolder root;
+};
+
+TEST_F(FakeSystem, SiblingThreadsAreOneCore) {
+  for (int cpu = 0; cpu < 4; ++cpu)
+    put(fmt::format("sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu),
+        cpu % 2 == 0 ? "0,2\n" : "1,3\n");
+  EXPECT_EQ(countPhysicalCores({0, 1, 2, 3}, root.path()), 2);
+  EXPECT_EQ(countPhysicalCores({0, 2}, root.path()), 1);
+  EXPECT_EQ(countPhysicalCores({0, 8, 9}, root.path()), 3);
+}
+
+TEST_F(FakeSystem, TakesTheTightestVersion2Quota) {
+  put("proc/self/cgroup", "0::/a/b/c\n");
+  put("sys/fs/cgroup/a/b/c/cpu.max", "max 100000\n");
+  EXPECT_EQ(cgroupCpuQuota(root.path()), std::nullopt);
+  put("sys/fs/cgroup/a/b/cpu.max", "400000 100000\n");
+  put("sys/fs/cgroup/a/cpu.max", "250000 100000\n");
+  EXPECT_EQ(cgroupCpuQuota(root.path()), 2.5);
+}
+
+TEST_F(FakeSystem, FindsAVersion1QuotaInsideAContainer) {
+  put("proc/self/cgroup", "5:cpuset:/other\n4:cpu,cpuacct:/docker/abc\n");
+  put("sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
+  put("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "-1\n");
+  EXPECT_EQ(cgroupCpuQuota(root.path()), std::nullopt);
+  put("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "300000\n");
+  EXPECT_EQ(cgroupCpuQuota(root.path()), 3);
+}
+
+} // namespace
+} // namespace ingot::test

@@ -1,0 +1,119 @@
+#include "runtime/engine/sampler.h"
+#include "tests/support/errors.h"
+
+#include <rapidcheck/gtest.h>
+
+#include <cfloat>
+#include <cmath>
+#include <numeric>
+
+namespace ingot::test {
+namespace {
+
+using Logits = std::vector<float>;
+
+Sampler samplerFor(const Logits &logits) {
+  return {static_cast<int32_t>(logits.size()), [](int32_t) { return true; }};
+}
+
+void normalize(std::vector<double> &weights) {
+  const double sum = std::accumulate(weights.begin(), weights.end(), 0.0);
+  for (double &weight : weights)
+    weight /= sum;
+}
+
+/// transformers' three warpers, with a full sort. A logit of -infinity marks an id with no token.
+std::vector<double> referenceProbabilities(const Logits &logits, const SamplingOptions &options) {
+  std::vector<size_t> ascending(logits.size());
+  std::iota(ascending.begin(), ascending.end(), 0);
+  std::sort(ascending.begin(), ascending.end(),
+            [&](size_t a, size_t b) { return std::pair(logits[a], b) < std::pair(logits[b], a); });
+  const size_t k =
+      options.topK == 0 ? logits.size() : std::min<size_t>(options.topK, logits.size());
+  std::vector<double> probabilities(logits.size());
+  for (size_t id = 0; id < logits.size(); ++id)
+    if (logits[id] >= logits[ascending[logits.size() - k]])
+      probabilities[id] = std::exp(double{logits[id]} / options.temperature);
+  normalize(probabilities);
+  double cumulative = 0;
+  for (const size_t id : std::span(ascending).first(logits.size() - 1)) {
+    cumulative += probabilities[id];
+    RC_PRE(options.topP == 1 || std::abs(cumulative - (1 - options.topP)) > 1e-5);
+    if (cumulative <= 1 - options.topP)
+      probabilities[id] = 0;
+  }
+  normalize(probabilities);
+  return probabilities;
+}
+
+/// In steps of 1/8, so that many tie.
+Logits pickLogits(int most) {
+  Logits logits(*rc::gen::resize(100, rc::gen::inRange(1, most)));
+  for (float &logit : logits)
+    logit = static_cast<float>(*rc::gen::resize(100, rc::gen::inRange(-80, 40))) / 8;
+  return logits;
+}
+
+RC_GTEST_PROP(Sampler, GreedyTakesTheFirstMaximum, ()) {
+  const Logits logits = pickLogits(1500);
+  RC_ASSERT(samplerFor(logits).sample(logits, {}, 0) ==
+            std::max_element(logits.begin(), logits.end()) - logits.begin());
+}
+
+RC_GTEST_PROP(Sampler, GivesEachTokenItsShareOfTheRandomRange, ()) {
+  const Logits logits = pickLogits(700);
+  const SamplingOptions options{.temperature = *rc::gen::element(0.3F, 1.0F, 2.5F),
+                                .topK = *rc::gen::element(0, 0, 1, 5, 40, 5000),
+                                .topP = *rc::gen::element(1.0F, 0.97F, 0.61F, 0.13F)};
+  const auto hasToken = [](size_t id) { return id % 97 != 3; };
+  Logits masked = logits;
+  for (size_t id = 0; id < logits.size(); ++id)
+    masked[id] = hasToken(id) ? logits[id] : -INFINITY;
+  const std::vector<double> probabilities = referenceProbabilities(masked, options);
+
+  Sampler sampler(static_cast<int32_t>(logits.size()), hasToken);
+  const auto at = [&](double place) {
+    return sampler.sample(logits, options, static_cast<uint64_t>(place * 0x1p64));
+  };
+  constexpr double kMargin = 1e-5;
+  double start = 0;
+  for (int32_t id = 0; id < std::ssize(logits); start += probabilities[id++]) {
+    if (probabilities[id] <= 2 * kMargin)
+      continue;
+    RC_ASSERT(at(start + kMargin) == id);
+    RC_ASSERT(at(start + probabilities[id] - kMargin) == id);
+  }
+  for (const uint64_t extreme : {uint64_t{0}, UINT64_MAX})
+    RC_ASSERT(probabilities.at(sampler.sample(logits, options, extreme)) > 0);
+}
+
+TEST(Sampler, NeverPicksAnIdWithoutAToken) {
+  const Logits logits = {NAN, 1, 50, 2, 60};
+  Sampler sampler(5, [](int32_t id) { return id % 2 == 1; });
+  EXPECT_EQ(sampler.sample(logits, {}, 0), 3);
+  EXPECT_EQ(sampler.sample(logits, {.temperature = 1}, 0), 1);
+  EXPECT_EQ(sampler.sample(logits, {.temperature = 1}, UINT64_MAX), 3);
+  EXPECT_THAT([] { Sampler(5, [](int32_t) { return false; }); }, isRefused("no token"));
+}
+
+TEST(Sampler, SurvivesExtremes) {
+  const Logits logits = {-FLT_MAX, 0, FLT_MAX, 1};
+  Sampler sampler = samplerFor(logits);
+  for (const uint64_t random : {uint64_t{0}, UINT64_MAX}) {
+    EXPECT_EQ(sampler.sample(logits, {.temperature = FLT_TRUE_MIN}, random), 2);
+    EXPECT_EQ(sampler.sample(logits, {.temperature = FLT_MAX, .topP = 0}, random), 2);
+  }
+  const Logits zeros = {-0.0F, 0.0F};
+  EXPECT_EQ(samplerFor(zeros).sample(zeros, {}, 0), 0);
+}
+
+TEST(Sampler, RefusesLogitsThatAreNotFinite) {
+  for (const float bad : {NAN, -NAN, INFINITY, -INFINITY}) {
+    Logits logits(1000);
+    logits[777] = bad;
+    EXPECT_THAT([&] { samplerFor(logits).sample(logits, {}, 0); }, isRefused("token 777 is"));
+  }
+}
+
+} // namespace
+} // namespace ingot::test

@@ -1,0 +1,257 @@
+#include "runtime/plan/checksum.h"
+#include "runtime/plan/container.h"
+#include "tests/runtime/plan/toy_plan.h"
+#include "tests/support/errors.h"
+#include "tools/dump/text_dump.h"
+
+#include <rapidcheck/gtest.h>
+
+#include <cmath>
+#include <cstring>
+
+namespace ingot::test {
+namespace {
+
+using testing::HasSubstr;
+
+container::Header headerOf(const std::string &file) {
+  container::Header header{};
+  std::memcpy(&header, file.data(), sizeof header);
+  return header;
+}
+
+std::string withHeader(std::string file, const container::Header &header) {
+  std::memcpy(file.data(), &header, sizeof header);
+  return file;
+}
+
+/// With the checksum of the metadata made right again, so that the checks behind it are reached.
+std::string resealed(const std::string &file) {
+  container::Header header = headerOf(file);
+  header.metadataXxh3 = checksum(
+      {reinterpret_cast<const uint8_t *>(file.data()) + sizeof header, header.metadataBytes});
+  return withHeader(file, header);
+}
+
+class PlanFile : public testing::Test {
+protected:
+  Plan open(const std::string &content) const {
+    // Truncating a file that holds data makes ext4 flush it.
+    std::filesystem::remove(toy.folder.path() / "edited.plan");
+    return Plan::open(toy.folder.write("edited.plan", content));
+  }
+
+  std::string flipped(size_t at) const {
+    std::string content = file;
+    content[at] ^= 16;
+    return content;
+  }
+
+  ToyPlan toy;
+  std::string file = contentOf(toy.write());
+};
+
+TEST(Checksum, IsXxh3) {
+  // The well-known XXH3 of no bytes.
+  EXPECT_EQ(checksum({}), 0x2d06800538d394c2U);
+}
+
+TEST_F(PlanFile, ReadsBackWhatWasWritten) {
+  const Plan plan = open(file);
+  plan.verify();
+  const std::unique_ptr<fb::PlanT> read(plan.metadata().UnPack());
+  EXPECT_EQ(*read->model, *toy.metadata.model);
+  EXPECT_EQ(read->programs.at(0)->dispatches.at(3)->bindings,
+            toy.program().dispatches[3]->bindings);
+  EXPECT_THAT(*plan.tokenizer(), testing::ElementsAreArray(toy.tokenizer));
+  EXPECT_EQ(std::string(plan.segment(2).begin(), plan.segment(2).end()), toy.weights);
+}
+
+TEST_F(PlanFile, RefusesWhatIsNotAPlan) {
+  EXPECT_THAT([&] { open(""); }, isRefused("edited.plan is not a plan: it has 0 bytes"));
+  EXPECT_THAT([&] { open(std::string(99, 'x')); }, isRefused("does not start with INGOTPLN"));
+  EXPECT_THAT([&] { Plan::open(toy.folder.path()); }, isRefused("not a regular file"));
+  EXPECT_THAT([&] { Plan::open(toy.folder.path() / "absent"); }, isRefused("does not exist"));
+}
+
+TEST_F(PlanFile, RefusesANewerFormatByNumber) {
+  container::Header header = headerOf(file);
+  header.version = 7;
+  EXPECT_THAT([&] { open(withHeader(file, header)); },
+              isRefused("format version 7, but this Ingot reads version 1"));
+}
+
+TEST_F(PlanFile, RefusesWrongSizes) {
+  EXPECT_THAT([&] { open(file.substr(0, file.size() - 1)); }, isRefused("is cut short"));
+  EXPECT_THAT([&] { open(file + '\0'); }, isRefused("is too long"));
+  container::Header header = headerOf(file);
+  header.metadataBytes = UINT32_MAX;
+  EXPECT_THAT([&] { open(withHeader(file, header)); }, isRefused("4294967295 bytes of metadata"));
+  header = headerOf(file);
+  ++header.fileBytes;
+  EXPECT_THAT([&] { open(withHeader(file + '\0', header)); }, isRefused("end of the last segment"));
+}
+
+TEST_F(PlanFile, ChecksAllButWeightsAndPaddingAtLoad) {
+  const size_t code = file.find(toy.code);
+  EXPECT_THAT([&] { open(flipped(300)); }, isRefused("checksum of the metadata"));
+  EXPECT_THAT([&] { open(flipped(code)); }, isRefused("segment 0 (code)"));
+  EXPECT_THAT([&] { open(flipped(file.find(toy.tokenizer))); }, isRefused("segment 1 (tokenizer)"));
+  const Plan badWeights = open(flipped(file.size() - 1));
+  EXPECT_THAT([&] { badWeights.verify(); }, isRefused("segment 2 (weights)"));
+  const Plan badPadding = open(flipped(code - 1));
+  EXPECT_THAT([&] { badPadding.verify(); }, isRefused(fmt::format("padding at byte {}", code - 1)));
+}
+
+TEST_F(PlanFile, VerifyCoversEveryByte) {
+  const std::filesystem::path path = toy.write();
+  std::fstream stream(path, std::ios::binary | std::ios::in | std::ios::out);
+  const auto put = [&](size_t at, int byte) {
+    stream.seekp(static_cast<std::streamoff>(at)).put(static_cast<char>(byte)).flush();
+  };
+  for (size_t at = 0; at < file.size(); ++at) {
+    put(at, file[at] ^ (1 << at % 8));
+    ASSERT_THROW(Plan::open(path).verify(), Error) << "byte " << at;
+    put(at, file[at]);
+  }
+  Plan::open(path).verify();
+}
+
+RC_GTEST_FIXTURE_PROP(PlanFile, ScrambledMetadataIsRefusedOrSafeToRead, ()) {
+  const auto place = rc::gen::inRange<size_t>(0, headerOf(file).metadataBytes);
+  for (int trial = 0; trial < 30; ++trial) {
+    std::string content = file;
+    content[sizeof(container::Header) + *rc::gen::resize(100, place)] = *rc::gen::arbitrary<char>();
+    try {
+      RC_ASSERT(dumpText(open(resealed(content))).starts_with("Plan "));
+    } catch (const Error &error) {
+      RC_ASSERT(error.kind() == ErrorKind::Refused);
+    }
+  }
+}
+
+TEST_F(PlanFile, RefusesOverlappingSegments) {
+  const std::array<char, 8> second = {0, 0x20};
+  ASSERT_EQ(file.find(toy.tokenizer), 0x2000U);
+  const size_t field = file.find(std::string_view(second.data(), second.size()));
+  ASSERT_LT(field, headerOf(file).metadataBytes);
+  file[field + 1] = 0x10;
+  EXPECT_THAT([&] { open(resealed(file)); }, isRefused("segments[1].offset_bytes is 4096"));
+}
+
+/// `change` is an expression over `plan` and its `program`.
+#define EXPECT_INVALID(change, message)                                                            \
+  {                                                                                                \
+    ToyPlan toy;                                                                                   \
+    [[maybe_unused]] fb::PlanT &plan = toy.metadata;                                               \
+    [[maybe_unused]] fb::ProgramT &program = toy.program();                                        \
+    (change);                                                                                      \
+    EXPECT_THAT([&] { toy.open(); }, isRefused(message));                                          \
+  }
+
+template <typename Enum>
+Enum unknown() {
+  return std::bit_cast<Enum>(uint8_t{99});
+}
+
+TEST(Validation, ModelAndLimits) {
+  EXPECT_INVALID(plan.model->vocab_size = 0, "model.vocab_size is 0");
+  EXPECT_INVALID(plan.model->end_of_text_ids = {11}, "model.end_of_text_ids is 11, not below 11");
+  EXPECT_INVALID(plan.limits->max_context = UINT32_MAX, "limits.max_context is 4294967295");
+  EXPECT_INVALID(plan.limits->max_batch = 0, "limits.max_batch is 0");
+  EXPECT_INVALID(plan.limits->max_step_tokens = 0, "limits.max_step_tokens is 0");
+  EXPECT_INVALID(plan.limits->page_tokens = 0, "limits.page_tokens is 0");
+  EXPECT_INVALID(program.attention->item_tokens = 0, "attention.item_tokens is 0");
+  EXPECT_INVALID(program.attention->segment_keys = 0, "attention.segment_keys is 0");
+  EXPECT_INVALID(plan.programs.clear(), "programs.length is 0");
+}
+
+TEST(Validation, Indexes) {
+  EXPECT_INVALID(plan.tokenizer_segment = 0, "tokenizer_segment is 0, a code segment");
+  EXPECT_INVALID(program.code_segment = 3, "programs[0].code_segment is 3, not below 3");
+  EXPECT_INVALID(program.weights_segment = 1, "weights_segment is 1, a tokenizer segment");
+  EXPECT_INVALID(program.inputs[3]->cache_group = 1, "inputs[3].cache_group is 1");
+  EXPECT_INVALID(program.inputs[1]->kind = fb::InputKind::TokenIds, "as is an earlier input's");
+  EXPECT_INVALID(program.caches[1]->group = 1, "caches[1].group is 1");
+  EXPECT_INVALID(program.buffers[0]->last_dispatch = 4, "buffers[0].last_dispatch is 4");
+  EXPECT_INVALID(program.dispatches[2]->kernel = 4, "dispatches[2].kernel is 4");
+  EXPECT_INVALID(program.dispatches[2]->after = {2}, "dispatches[2].after is 2, not below 2");
+  EXPECT_INVALID(program.dispatches[2]->bindings.pop_back(), "bindings.length is 2, not 3");
+  EXPECT_INVALID(program.outputs[0]->buffer = 3, "outputs[0].buffer is 3");
+  EXPECT_INVALID(program.outputs[0]->name = "other", "outputs has none named logits");
+  for (const auto &[space, count] : {std::pair(fb::Space::Buffer, 3),
+                                     {fb::Space::Weight, 1},
+                                     {fb::Space::Input, 7},
+                                     {fb::Space::Cache, 2}})
+    EXPECT_INVALID(program.dispatches[0]->bindings[1] = fb::Binding(space, count),
+                   fmt::format("dispatches[0].bindings[1].index is {0}, not below {0}", count));
+}
+
+TEST(Validation, Enums) {
+  EXPECT_INVALID(program.target->device = unknown<fb::DeviceKind>(), "target.device is 99");
+  EXPECT_INVALID(program.inputs[0]->kind = unknown<fb::InputKind>(), "inputs[0].kind is 99");
+  EXPECT_INVALID(program.kernels[0]->domain = unknown<fb::Domain>(), "kernels[0].domain is 99");
+  EXPECT_INVALID(program.outputs[0]->domain = fb::Domain::Tokens, "Tokens, not LogitRows");
+  EXPECT_INVALID(program.dispatches[0]->bindings[0] = fb::Binding(unknown<fb::Space>(), 0),
+                 "bindings[0].space is 99");
+}
+
+TEST(Validation, Extents) {
+  EXPECT_INVALID(++program.weights_bytes, "weights_bytes is 109, not from 0 to 108");
+  EXPECT_INVALID(program.arena_bytes = UINT64_MAX, "arena_bytes is 18446744073709551615");
+  EXPECT_INVALID(++program.weights[0]->size_bytes, "weights[0].size_bytes is 45");
+  EXPECT_INVALID(program.weights[0]->offset_bytes = 32, "is 32, not a multiple of 64");
+  // Offset plus size wraps around to zero.
+  EXPECT_INVALID(program.buffers[1]->size_bytes = UINT64_MAX - 63, "buffers[1].size_bytes");
+  EXPECT_INVALID(program.inputs[0]->offset_bytes = UINT64_MAX - 63, "inputs[0].offset_bytes");
+  EXPECT_INVALID(program.caches[0]->page_bytes = 96, "page_bytes is 96, not a multiple of 64");
+  EXPECT_INVALID(program.kernels[0]->block_rows = 0, "kernels[0].block_rows is 0");
+  EXPECT_INVALID(program.kernels[0]->columns = INT32_MAX / 2, "kernels[0].columns");
+  EXPECT_INVALID(program.kernels[0]->scratch_bytes = UINT64_MAX, "kernels[0].scratch_bytes");
+}
+
+TEST(Validation, InputsAndOutputsHoldTheLimits) {
+  for (size_t i = 0; i < 7; ++i)
+    EXPECT_INVALID(--program.inputs[i]->size_bytes, fmt::format("inputs[{}].size_bytes", i));
+  EXPECT_INVALID(program.outputs[0]->columns = 10, "outputs[0].columns is 10");
+  EXPECT_INVALID(program.outputs[0]->row_stride_bytes = 40, "row_stride_bytes is 40");
+  EXPECT_INVALID(program.buffers[2]->size_bytes = 299, "buffer.size_bytes is 299, not from 300");
+}
+
+void makeSynthetic(fb::ProgramT &program, uint64_t runBytes, float spread = 0) {
+  program.weights_segment = {};
+  fb::FillT &fill = addTo(program.weights[0]->synthetic);
+  fill.kind = fb::FillKind::F32;
+  fill.size_bytes = runBytes;
+  fill.spread = spread;
+}
+
+TEST(Validation, SyntheticWeights) {
+  EXPECT_INVALID(program.weights_segment = {}, "weights[0].synthetic is empty");
+  EXPECT_INVALID(makeSynthetic(program, 0), "synthetic[0].size_bytes is 0");
+  EXPECT_INVALID(makeSynthetic(program, 22), "size_bytes is 22, not a multiple of 4");
+  EXPECT_INVALID(makeSynthetic(program, 8), "size_bytes is 44, not a multiple of 8");
+  EXPECT_INVALID(makeSynthetic(program, 4, NAN), "not finite");
+}
+
+TEST(Dump, DescribesThePlanAndEscapesItsText) {
+  const ToyPlan toy;
+  toy.metadata.model->name = "red\x1b[31m\nline";
+  const std::string text = dumpText(toy.open());
+  EXPECT_THAT(text, HasSubstr("red\\x1b[31m\\x0aline\n"));
+  EXPECT_THAT(text, HasSubstr("4 kernels in 4 dispatches"));
+  EXPECT_THAT(text, testing::ContainsRegex("head +1 +logit rows +2 +11 +8 B +the toy's head\n"));
+  EXPECT_THAT(text, testing::ContainsRegex("f32 +1 +11 +44 B +32.00\n"));
+  EXPECT_THAT(text, testing::ContainsRegex("KV per token +32 B"));
+}
+
+TEST(MemoryMap, IsAlignedZeroedAndFailsCleanly) {
+  const MemoryMap map = MemoryMap::ofZeros(5000, "a test");
+  EXPECT_EQ(reinterpret_cast<uintptr_t>(map.data()) % kHugePageBytes, 0U);
+  EXPECT_THAT(map.bytes(), testing::AllOf(testing::SizeIs(5000), testing::Each(0)));
+  EXPECT_THAT([] { MemoryMap::ofZeros(uint64_t{1} << 62, "a test"); },
+              failsWith(ErrorKind::DoesNotFit, "of memory for a test"));
+}
+
+} // namespace
+} // namespace ingot::test

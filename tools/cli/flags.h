@@ -1,0 +1,73 @@
+#pragma once
+
+#include "runtime/support/error.h"
+#include "runtime/support/log.h"
+#include "tools/cli/streams.h"
+
+#include <CLI/CLI.hpp>
+
+#include <charconv>
+#include <optional>
+
+/// Kinds of flag that ingot and ingot-compile share. CLI11 is slow to compile, so each program
+/// includes this once.
+namespace ingot::cli {
+
+template <typename T>
+struct NumberOf {
+  using Type = T;
+};
+template <typename T>
+struct NumberOf<std::optional<T>> : NumberOf<T> {};
+
+/// Stricter than CLI11's own conversion, which reads 010 as octal and lets NaN through a range.
+template <typename Target, typename Number = typename NumberOf<Target>::Type>
+CLI::Option *addNumber(CLI::App &command, const std::string &flag, Target &target,
+                       std::type_identity_t<Number> least, std::type_identity_t<Number> most,
+                       const std::string &help) {
+  const auto parse = [=, &target](const std::string &text) {
+    Number value{};
+    const char *end = text.data() + text.size();
+    const auto [stop, error] = std::from_chars(text.data(), end, value);
+    const bool inRange = value >= least && value <= most;
+    if (error != std::errc() || stop != end || !inRange)
+      fail(ErrorKind::Usage, "{} is '{}', but must be a {} from {} to {}", flag, text,
+           std::is_integral_v<Number> ? "whole number" : "number", least, most);
+    target = value;
+  };
+  return command.add_option_function<std::string>(flag, parse, help)
+      ->type_name(std::is_integral_v<Number> ? "N" : "X");
+}
+
+/// Tells an empty value from an absent one, which CLI11's own optionals do not.
+inline CLI::Option *addText(CLI::App &command, const std::string &flag, const std::string &typeName,
+                            std::optional<std::string> &target, const std::string &help) {
+  const auto store = [&target](const std::string &text) { target = text; };
+  return command.add_option_function<std::string>(flag, store, help)->type_name(typeName);
+}
+
+inline void addLogFlags(CLI::App &command) {
+  command.add_flag_callback(
+      "-q,--quiet", [] { log::setLevel(log::Level::Warning); }, "Log only warnings and errors");
+  command.add_flag_callback(
+      "-v,--verbose", [] { log::setLevel(log::Level::Debug); }, "Log details too");
+}
+
+/// False where the flags asked only for help or the version, which has been printed.
+inline bool parseFlags(CLI::App &app, int argc, char **argv) {
+  try {
+    app.parse(argc, argv);
+    return true;
+  } catch (const CLI::CallForHelp &) {
+    print(app.help());
+  } catch (const CLI::CallForVersion &request) {
+    print(fmt::format("{}\n", request.what()));
+  } catch (const CLI::ParseError &error) {
+    const std::vector<CLI::App *> chosen = app.get_subcommands();
+    fail(ErrorKind::Usage, "{}. See `{} {}--help`.", error.what(), app.get_name(),
+         chosen.empty() ? "" : chosen.front()->get_name() + " ");
+  }
+  return false;
+}
+
+} // namespace ingot::cli
