@@ -28,7 +28,7 @@ std::string variable(std::initializer_list<const char *> names) {
 
 /// Empty if the user has none.
 fs::path homeFolder() {
-  if (const std::string home = variable({"HOME"}); !home.empty())
+  if (std::string home = variable({"HOME"}); !home.empty())
     return home;
   passwd entry{};
   passwd *found = nullptr;

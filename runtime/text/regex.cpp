@@ -13,7 +13,9 @@
 namespace ingot::text {
 namespace {
 
-const OnigUChar *asBytes(const char *text) { return reinterpret_cast<const OnigUChar *>(text); }
+const OnigUChar *asBytes(std::string_view text) {
+  return reinterpret_cast<const OnigUChar *>(text.data());
+}
 
 std::string explain(int code, OnigErrorInfo info = {}) {
   std::array<OnigUChar, ONIG_MAX_ERROR_MESSAGE_LEN> message{};
@@ -35,7 +37,7 @@ Regex::Regex(std::string_view pattern, bool literal)
 
   OnigRegex compiled = nullptr;
   OnigErrorInfo info{};
-  const OnigUChar *begin = asBytes(pattern_.data());
+  const OnigUChar *begin = asBytes(pattern_);
   const int status = onig_new(&compiled, begin, begin + pattern_.size(), ONIG_OPTION_NONE, encoding,
                               literal ? ONIG_SYNTAX_ASIS : ONIG_SYNTAX_ONIGURUMA, &info);
   if (status != ONIG_NORMAL)
@@ -49,7 +51,7 @@ std::vector<Regex::Match> Regex::findAll(std::string_view text) const {
   const std::unique_ptr<OnigRegion, decltype(release)> region(onig_region_new());
   if (!region)
     throw std::bad_alloc();
-  const OnigUChar *begin = asBytes(text.data());
+  const OnigUChar *begin = asBytes(text);
   const OnigUChar *end = begin + text.size();
 
   std::vector<Match> matches;

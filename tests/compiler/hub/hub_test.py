@@ -63,7 +63,12 @@ class HubTest(unittest.TestCase):
         environment = {"HOME": str(self.home), "HF_ENDPOINT": self.hub.front.url} | variables
         pipe = subprocess.PIPE
         return subprocess.Popen(
-            [PROGRAM, *arguments], env=environment, cwd=self.home, stdout=pipe, stderr=pipe, text=True
+            [PROGRAM, *arguments],
+            env=environment,
+            cwd=self.home,
+            stdout=pipe,
+            stderr=pipe,
+            text=True,
         )
 
     def finish(self, process: subprocess.Popen[str], status: int = 0) -> Path:
@@ -121,7 +126,9 @@ class Downloads(HubTest):
             target = Path("../../blobs", etag_of(name, content))
             self.assertEqual((folder / name).readlink(), target)
         self.assertEqual((self.repository / "refs/main").read_text(), self.commit)
-        self.assertIn("generation_config.json", files_in(self.repository / ".no_exist" / self.commit))
+        self.assertIn(
+            "generation_config.json", files_in(self.repository / ".no_exist" / self.commit)
+        )
 
     def test_leaves_out_what_is_not_asked_for(self) -> None:
         folder = self.resolve(MODEL, "--no-weights", "--no-tokenizer")
@@ -223,7 +230,10 @@ class Faults(HubTest):
             self.assertNotIn("damaged", self.log)
 
     def test_never_keeps_content_with_the_wrong_hash(self) -> None:
-        for server, name in (self.hub.front, "config.json"), (self.hub.storage, "model.safetensors"):
+        for server, name in (
+            (self.hub.front, "config.json"),
+            (self.hub.storage, "model.safetensors"),
+        ):
             server.tamper = lambda _, r: Reply(r.status, r.headers, r.body[::-1])
             self.expect_failure(MACHINE, f"{name}: its content does not have the hash", MODEL)
             self.assertFalse((self.repository / "blobs" / etag_of(name, NEEDED[name])).exists())
@@ -241,7 +251,9 @@ class Faults(HubTest):
 
     def test_falls_back_to_the_cache(self) -> None:
         dead = self.dead_endpoint()
-        self.expect_failure(MACHINE, f"cannot download {MODEL}/config.json", MODEL, HF_ENDPOINT=dead)
+        self.expect_failure(
+            MACHINE, f"cannot download {MODEL}/config.json", MODEL, HF_ENDPOINT=dead
+        )
         folder = self.resolve(MODEL)
         self.assertEqual(self.resolve(MODEL, HF_ENDPOINT=dead), folder)
         self.assertIn("using the cached commit", self.log)
@@ -295,7 +307,12 @@ class Refusals(HubTest):
             self.expect_failure(MACHINE, "does not answer like a Hugging Face hub", MODEL)
         self.assertEqual(files_in(self.home), {})
         self.hub.front.tamper = lambda request, reply: None
-        for shard in "../out.safetensors", f"{self.home}/out.safetensors", "a\0.safetensors", "a.sh":
+        for shard in (
+            "../out.safetensors",
+            f"{self.home}/out.safetensors",
+            "a\0.safetensors",
+            "a.sh",
+        ):
             self.hub.push(sharded(shard) | {shard: b"out"})
             self.expect_failure(REFUSED, "not a safetensors file inside the model", MODEL)
         self.assertNotIn(b"out", files_in(self.home).values())
