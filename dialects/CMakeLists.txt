@@ -1,0 +1,3 @@
+add_subdirectory(llm)
+add_subdirectory(fused)
+add_subdirectory(plan)

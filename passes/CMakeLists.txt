@@ -1,0 +1,5 @@
+ingot_tablegen(ingot_passes_ods passes.td FLAGS -name=Ingot OUTPUTS pass-decls passes.h.inc)
+ingot_mlir_library(ingot_passes
+  SOURCES choose_encodings.cpp dialects.cpp fuse.cpp generate_kernels.cpp lower_kernels.cpp
+          merge_projections.cpp pair_rotary.cpp plan_memory.cpp schedule.cpp weight_uses.cpp
+  LINK ingot_passes_ods ingot_kernels)

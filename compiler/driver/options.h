@@ -1,0 +1,37 @@
+#pragma once
+
+#include "kernels/cpu/target.h"
+
+#include <filesystem>
+#include <optional>
+
+namespace ingot {
+
+/// The forms that a model takes on its way to a plan, in order.
+enum class Stage { Llm, Fused, Plan, Kernels, Llvm };
+
+struct CompileOptions {
+  /// A folder or a hub name.
+  std::string model;
+  std::string revision;
+  /// Empty for the model's own, "none", or a folder.
+  std::string tokenizer;
+  std::optional<std::filesystem::path> family;
+  bool syntheticWeights = false;
+
+  std::vector<kernels::cpu::Target> targets;
+  /// 0 keeps the weights as floats.
+  int quantizeBits = 0;
+  std::string dtype = "auto";
+  bool exact = false;
+
+  /// By default the model's own.
+  std::optional<int64_t> maxContext;
+  int64_t maxBatch = 64;
+  int64_t maxStepTokens = 512;
+  int64_t pageTokens = 16;
+
+  std::optional<std::filesystem::path> tempsFolder;
+};
+
+} // namespace ingot

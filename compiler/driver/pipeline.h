@@ -1,0 +1,40 @@
+#pragma once
+
+#include "compiler/driver/options.h"
+#include "compiler/families/model_spec.h"
+
+#include <mlir/IR/BuiltinOps.h>
+#include <mlir/IR/OwningOpRef.h>
+
+namespace ingot {
+
+/// Takes a model through the stages of the IR. It reads no weights. Its modules must not outlive
+/// it. Not thread-safe.
+class Pipeline {
+public:
+  Pipeline(const spec::Model &model, const CompileOptions &options);
+
+  /// The text of one stage, for the first target.
+  std::string print(Stage stage);
+
+  struct Compiled {
+    /// At the `plan` stage, with each kernel's grid.
+    mlir::OwningOpRef<mlir::ModuleOp> module;
+    std::string code;
+  };
+  Compiled compile(const kernels::cpu::Target &target);
+
+private:
+  /// Stage::Llvm leaves the kernels in the `llvm` dialect.
+  mlir::OwningOpRef<mlir::ModuleOp> lower(Stage last, const kernels::cpu::Target &target);
+  void advance(mlir::ModuleOp module, Stage stage, const kernels::cpu::Target &target);
+  void saveTemp(const kernels::cpu::Target &target, llvm::StringRef name,
+                llvm::function_ref<std::string()> content) const;
+
+  const spec::Model &model_;
+  const CompileOptions &options_;
+  mlir::MLIRContext context_;
+  std::string diagnostics_;
+};
+
+} // namespace ingot

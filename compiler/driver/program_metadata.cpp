@@ -1,0 +1,193 @@
+#include "compiler/driver/program_metadata.h"
+
+#include "compiler/packing/synthetic.h"
+#include "runtime/plan/kernel_abi.h"
+
+#include <fmt/core.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/ADT/TypeSwitch.h>
+
+using namespace mlir;
+
+namespace ingot {
+namespace {
+
+template <typename Table>
+Table &append(std::vector<std::unique_ptr<Table>> &list) {
+  return *list.emplace_back(std::make_unique<Table>());
+}
+
+// The dialect numbers these as the schema does.
+static_assert(static_cast<int>(llm::Domain::SplitTokens) ==
+              static_cast<int>(fb::Domain::SplitTokens));
+static_assert(static_cast<int>(llm::InputKind::SplitTokens) ==
+              static_cast<int>(fb::InputKind::SplitTokens));
+
+std::string nameOf(Type type) {
+  std::string name;
+  llvm::raw_string_ostream(name) << type;
+  return name;
+}
+
+std::string encodingName(RankedTensorType type) {
+  if (auto affine = dyn_cast_or_null<llm::AffineEncodingAttr>(type.getEncoding()))
+    return fmt::format("int{}/{}", affine.getBits(), affine.getGroup());
+  auto floats = dyn_cast_or_null<llm::FloatEncodingAttr>(type.getEncoding());
+  return nameOf(floats ? floats.getStorage() : type.getElementType());
+}
+
+/// "rms_norm, matmul, silu, gate"
+std::string summarise(Operation *fusedOp) {
+  SmallVector<StringRef> steps;
+  auto addRegion = [&](Region &region) {
+    for (Operation &op : region.front().without_terminator()) {
+      auto map = dyn_cast<llm::MapOp>(op);
+      if (!isa<llm::SplitOp>(op))
+        steps.push_back(map ? map.getLabel() : op.getName().stripDialect());
+    }
+  };
+  if (auto matmul = dyn_cast<fused::MatmulOp>(fusedOp))
+    addRegion(matmul.getPrologue());
+  if (!isa<fused::RowsOp>(fusedOp))
+    steps.push_back(fusedOp->getName().stripDialect());
+  if (fusedOp->getNumRegions() != 0)
+    addRegion(fusedOp->getRegions().back());
+  steps.erase(llvm::unique(steps), steps.end());
+  return llvm::join(steps, ", ");
+}
+
+plan::ProgramOp programOf(ModuleOp module) { return *module.getOps<plan::ProgramOp>().begin(); }
+
+class ProgramDescriber {
+public:
+  ProgramDescriber(ModuleOp module, bool synthetic, fb::ProgramT &out)
+      : symbols_(module), synthetic_(synthetic), out_(out) {
+    for (auto kernel : module.getOps<plan::KernelOp>())
+      add(kernel);
+    plan::ProgramOp program = programOf(module);
+    out_.attention = std::make_unique<fb::AttentionTilingT>();
+    out_.attention->item_tokens = program.getAttention().getItemTokens();
+    out_.attention->segment_keys = program.getAttention().getSegmentKeys();
+    out_.attention->max_split_segments = program.getAttention().getSplitSegments();
+    for (const plan::Lifetime &lifetime : plan::bufferLifetimes(program))
+      add(lifetime);
+    for (Operation &op : program.getOps())
+      llvm::TypeSwitch<Operation *>(&op)
+          .Case<plan::WeightOp, plan::InputOp, plan::CacheOp, plan::DispatchOp, plan::OutputOp>(
+              [&](auto typed) { add(typed); });
+  }
+
+private:
+  /// Appends the entry for a piece of memory, and notes how dispatches bind it.
+  template <typename Table>
+  Table &bind(Value memory, fb::Space space, std::vector<std::unique_ptr<Table>> &list) {
+    bindings_[memory] = fb::Binding(space, list.size());
+    return append(list);
+  }
+
+  template <typename Op, typename Table>
+  static void place(Op op, Table &entry, uint64_t &regionBytes) {
+    entry.offset_bytes = *op.getOffset();
+    entry.size_bytes = op.getBytes();
+    regionBytes = std::max(regionBytes, entry.offset_bytes + entry.size_bytes);
+  }
+
+  void add(plan::KernelOp op) {
+    numbers_[op] = out_.kernels.size();
+    fb::KernelT &kernel = append(out_.kernels);
+    kernel.name = op.getSymName();
+    kernel.summary = summarise(op.getFusedOp());
+    kernel.domain = static_cast<fb::Domain>(fused::workDomain(op.getFusedOp()));
+    kernel.block_rows = op.getGrid()->getBlockRows();
+    kernel.columns = op.getGrid()->getColumns();
+    kernel.scratch_bytes = op.getGrid()->getScratchBytes();
+    kernel.binding_count = op.getBindings().size();
+  }
+
+  void add(plan::Lifetime lifetime) {
+    fb::BufferT &buffer = bind(lifetime.buffer, fb::Space::Buffer, out_.buffers);
+    place(lifetime.buffer, buffer, out_.arena_bytes);
+    buffer.first_dispatch = lifetime.first;
+    buffer.last_dispatch = lifetime.last;
+  }
+
+  void add(plan::WeightOp op) {
+    const RankedTensorType type = symbols_.lookup<llm::WeightOp>(op.getSymbol()).getType();
+    fb::WeightT &weight = bind(op, fb::Space::Weight, out_.weights);
+    place(op, weight, out_.weights_bytes);
+    weight.name = op.getSymbol();
+    weight.encoding = encodingName(type);
+    weight.shape.assign(type.getShape().begin(), type.getShape().end());
+    if (synthetic_)
+      weight.synthetic = packing::syntheticFills(type);
+  }
+
+  void add(plan::InputOp op) {
+    fb::InputT &input = bind(op, fb::Space::Input, out_.inputs);
+    place(op, input, out_.step_bytes);
+    input.kind = static_cast<fb::InputKind>(op.getKind());
+    input.cache_group = op.getGroup();
+  }
+
+  void add(plan::CacheOp op) {
+    auto declared = symbols_.lookup<llm::CacheOp>(op.getSymbol());
+    fb::CacheT &cache = bind(op, fb::Space::Cache, out_.caches);
+    cache.group = declared.getGroup();
+    cache.page_bytes = op.getPageBytes();
+    while (out_.cache_groups.size() <= cache.group)
+      append(out_.cache_groups);
+    const auto type = cast<llm::KvType>(declared.getType());
+    out_.cache_groups[cache.group]->description = fmt::format(
+        "{} heads of {}, {}", type.getHeads(), type.getHeadSize(), nameOf(type.getStorage()));
+  }
+
+  void add(plan::DispatchOp op) {
+    numbers_[op] = out_.dispatches.size();
+    fb::DispatchT &dispatch = append(out_.dispatches);
+    dispatch.kernel = numbers_.at(symbols_.lookup(op.getKernel()));
+    for (const Value binding : op.getBindings())
+      dispatch.bindings.push_back(bindings_.at(binding));
+    for (const Value event : op.getAfter())
+      dispatch.after.push_back(numbers_.at(event.getDefiningOp()));
+  }
+
+  void add(plan::OutputOp op) {
+    fb::OutputT &output = append(out_.outputs);
+    output.name = op.getLabel();
+    output.buffer = bindings_.at(op.getBuffer()).index();
+    output.domain = static_cast<fb::Domain>(op.getDomain());
+    output.columns = op.getColumns();
+    output.row_stride_bytes = op.getRowBytes();
+  }
+
+  SymbolTable symbols_;
+  bool synthetic_;
+  fb::ProgramT &out_;
+  DenseMap<Value, fb::Binding> bindings_;
+  /// Of kernels and of dispatches.
+  DenseMap<Operation *, uint32_t> numbers_;
+};
+
+} // namespace
+
+std::unique_ptr<fb::ProgramT> describeProgram(ModuleOp module, const kernels::cpu::Target &target,
+                                              bool synthetic) {
+  auto program = std::make_unique<fb::ProgramT>();
+  program->kernel_abi = abi::kVersion;
+  program->target = std::make_unique<fb::TargetT>();
+  program->target->device = fb::DeviceKind::Cpu;
+  program->target->name = target.name;
+  program->target->architecture = target.architecture;
+  program->target->features = target.features;
+  const ProgramDescriber describer(module, synthetic, *program);
+  return program;
+}
+
+SmallVector<llm::WeightOp> weightsInOrder(ModuleOp module) {
+  const SymbolTable symbols(module);
+  return llvm::map_to_vector(programOf(module).getOps<plan::WeightOp>(), [&](plan::WeightOp op) {
+    return symbols.lookup<llm::WeightOp>(op.getSymbol());
+  });
+}
+
+} // namespace ingot

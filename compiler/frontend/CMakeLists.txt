@@ -1,0 +1,1 @@
+ingot_mlir_library(ingot_frontend SOURCES activations.cpp frontend.cpp LINK ingot_passes)

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "compiler/packing/block.h"
+
+#include <optional>
+
+namespace ingot::packing {
+
+/// The largest weight that an encoding can hold, and what to tell someone who has a larger one.
+struct Range {
+  float largest;
+  std::string_view remedy;
+};
+
+Range rangeOf(const kernels::cpu::MatrixLayout &layout);
+
+struct Outlier {
+  int64_t column;
+  float value;
+};
+
+/// A value that is NaN, or larger in magnitude than `largest`.
+std::optional<Outlier> findOutlier(const Block<float> &weights, float largest);
+
+/// Writes `layout.groupBytes` bytes. Every weight must be within the encoding's range.
+void encodeGroup(const Block<float> &weights, const kernels::cpu::MatrixLayout &layout,
+                 uint8_t *group);
+
+} // namespace ingot::packing

@@ -1,0 +1,112 @@
+#include "dialects/fused/fused.h"
+
+#include <llvm/ADT/TypeSwitch.h>
+
+using namespace mlir;
+
+#include "dialects/fused/dialect.cpp.inc"
+#define GET_OP_CLASSES
+#include "dialects/fused/ops.cpp.inc"
+
+namespace ingot::fused {
+namespace {
+
+LogicalResult verifyRegion(Operation *parent, StringRef name, Region &region,
+                           function_ref<bool(Operation *)> allowed, TypeRange yielded) {
+  Block &block = region.front();
+  for (Operation &op : block.without_terminator()) {
+    if (!allowed(&op))
+      return parent->emitOpError() << name << " cannot hold " << op.getName();
+    auto select = dyn_cast<llm::SelectRowsOp>(op);
+    if (select && select.getInput().getParentBlock() == &block)
+      return parent->emitOpError() << name << " selects rows that are never stored";
+  }
+  if (!isa<YieldOp>(block.back()) || block.back().getOperandTypes() != yielded)
+    return parent->emitOpError() << name << " must yield " << yielded;
+  return success();
+}
+
+LogicalResult verifyPartials(Operation *op, Value rows, int64_t headSize, Value partials) {
+  const int64_t heads = llm::widthOf(rows) / headSize;
+  const Type expected = llm::activationType(op->getContext(), heads * SoftmaxState(headSize).size,
+                                            llm::Domain::SplitSegments);
+  if (partials.getType() != expected)
+    return op->emitOpError() << "needs partials of type " << expected;
+  return success();
+}
+
+} // namespace
+
+void FusedDialect::initialize() {
+  addOperations<
+#define GET_OP_LIST
+#include "dialects/fused/ops.cpp.inc"
+      >();
+}
+
+bool isColumnLocal(Operation *op) {
+  if (auto rope = dyn_cast<llm::RopeOp>(op))
+    return rope.getPairing() == llm::Pairing::Adjacent;
+  return isa<llm::MapOp, llm::CacheWriteOp>(op);
+}
+
+bool isRowLocal(Operation *op) {
+  return isColumnLocal(op) ||
+         isa<llm::EmbedOp, llm::SelectRowsOp, llm::RmsNormOp, llm::LayerNormOp, llm::RotationsOp>(
+             op);
+}
+
+Value updatedValue(OpResult result) {
+  Operation *op = result.getOwner();
+  if (auto merge = dyn_cast<MergeAttentionOp>(op))
+    return merge.getInput();
+  if (!isa<llm::KvType>(result.getType()))
+    return {};
+  Value cache = op->getRegions().back().front().back().getOperand(result.getResultNumber());
+  while (cache.getParentRegion()->getParentOp() == op)
+    cache = cache.getDefiningOp<llm::CacheWriteOp>().getCache();
+  return cache;
+}
+
+llm::Domain workDomain(Operation *op) {
+  return llvm::TypeSwitch<Operation *, llm::Domain>(op)
+      .Case([](MatmulOp matmul) { return llm::domainOf(matmul.getProduct()); })
+      .Case([](RowsOp rows) {
+        return isa<llm::KvType>(rows.getType()) ? llm::Domain::Tokens
+                                                : llm::domainOf(rows.getResult());
+      })
+      .Case([](AttentionOp) { return llm::Domain::AttentionItems; })
+      .Case([](MergeAttentionOp) { return llm::Domain::SplitTokens; });
+}
+
+LogicalResult MatmulOp::verifyRegions() {
+  const ArrayRef<int64_t> shape = getWeight().getType().getShape();
+  if (getEpilogue().getNumArguments() != 1 || !llm::isActivation(getProduct().getType()) ||
+      llm::widthOf(getProduct()) != shape[0])
+    return emitOpError() << "epilogue must take one product of " << shape[0] << " columns";
+  const Type input = llm::activationType(getContext(), shape[1], llm::domainOf(getProduct()));
+  auto inPrologue = [](Operation *op) { return isRowLocal(op) && !isa<llm::CacheWriteOp>(op); };
+  auto inEpilogue = [&](Operation *op) {
+    return isColumnLocal(op) || (isa<llm::SplitOp>(op) && op->getOperand(0) == getProduct());
+  };
+  if (failed(verifyRegion(*this, "prologue", getPrologue(), inPrologue, input)))
+    return failure();
+  return verifyRegion(*this, "epilogue", getEpilogue(), inEpilogue, getResultTypes());
+}
+
+LogicalResult RowsOp::verifyRegions() {
+  return verifyRegion(*this, "body", getWork(), isRowLocal, (*this)->getResultTypes());
+}
+
+LogicalResult AttentionOp::verify() {
+  const llm::KvType cache = getCache().getType();
+  if (failed(llm::verifyHeadGroups(*this, getQueries(), cache)))
+    return failure();
+  return verifyPartials(*this, getQueries(), cache.getHeadSize(), getPartials());
+}
+
+LogicalResult MergeAttentionOp::verify() {
+  return verifyPartials(*this, getInput(), getHeadSizeAttr().getInt(), getPartials());
+}
+
+} // namespace ingot::fused

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "dialects/llm/llm.h"
+
+#include "dialects/fused/dialect.h.inc"
+#define GET_OP_CLASSES
+#include "dialects/fused/ops.h.inc"
+
+namespace ingot::fused {
+
+/// Whether the op can be computed from one row of each operand.
+bool isRowLocal(mlir::Operation *op);
+
+/// Whether the op can be computed from a few neighbouring columns of one row.
+bool isColumnLocal(mlir::Operation *op);
+
+/// The value from outside its op whose memory a result updates in place, or null.
+mlir::Value updatedValue(mlir::OpResult result);
+
+/// What a fused op's kernel iterates over.
+llm::Domain workDomain(mlir::Operation *op);
+
+/// One head's softmax state, in floats: the weighted values, then the largest score and the sum of
+/// weights. Both parts are padded to whole cache lines.
+struct SoftmaxState {
+  explicit SoftmaxState(int64_t headSize)
+      : maximum(llvm::divideCeilSigned(headSize, 16) * 16), sum(maximum + 1), size(maximum + 16) {}
+
+  int64_t maximum;
+  int64_t sum;
+  int64_t size;
+};
+
+} // namespace ingot::fused

@@ -1,0 +1,81 @@
+#ifndef INGOT_FUSED_OPS
+#define INGOT_FUSED_OPS
+
+include "dialects/llm/types.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Fused_Dialect : Dialect {
+  let name = "fused";
+  let cppNamespace = "::ingot::fused";
+  let summary = "One op for each kernel";
+  let description = [{
+    Regions hold the `llm` ops that were fused, and use values from around them. Whatever a region
+    does not yield is never stored.
+  }];
+  let dependentDialects = ["::ingot::llm::LlmDialect"];
+}
+
+class Fused_Op<string mnemonic, list<Trait> traits = []> : Op<Fused_Dialect, mnemonic, traits>;
+
+def Fused_Stored : AnyTypeOf<[Llm_Activation, Llm_KvType]>;
+
+def Fused_MatmulOp : Fused_Op<"matmul", [RecursiveMemoryEffects, SingleBlock]> {
+  let summary = "epilogue(prologue() * transpose(weight))";
+  let description = [{
+    The prologue sees whole rows, so it may normalise. The epilogue's argument is the product, of
+    which it sees a few neighbouring columns at a time.
+  }];
+  let arguments = (ins Llm_Matrix:$weight);
+  let results = (outs Variadic<Fused_Stored>:$results);
+  let regions = (region SizedRegion<1>:$prologue, SizedRegion<1>:$epilogue);
+  let assemblyFormat = [{
+    $weight attr-dict `:` functional-type(operands, results)
+    `prologue` $prologue `epilogue` $epilogue
+  }];
+  let hasRegionVerifier = 1;
+  let extraClassDeclaration = [{
+    ::mlir::Value getInput() { return getPrologue().front().back().getOperand(0); }
+    ::mlir::Value getProduct() { return getEpilogue().getArgument(0); }
+  }];
+}
+
+def Fused_RowsOp : Fused_Op<"rows", [RecursiveMemoryEffects, SingleBlock, NoRegionArguments]> {
+  let summary = "Work on each row alone that no matmul could take in";
+  let results = (outs Fused_Stored:$result);
+  let regions = (region SizedRegion<1>:$work);
+  let assemblyFormat = "attr-dict `:` type($result) $work";
+  let hasRegionVerifier = 1;
+}
+
+def Fused_YieldOp : Fused_Op<"yield", [Pure, Terminator, ParentOneOf<["MatmulOp", "RowsOp"]>]> {
+  let summary = "Names the values that leave a region";
+  let arguments = (ins Variadic<Fused_Stored>:$values);
+  let assemblyFormat = "($values^ `:` type($values))? attr-dict";
+}
+
+def Fused_AttentionOp : Fused_Op<"attention", [Pure, AllTypesMatch<["queries", "result"]>]> {
+  let summary = "`llm.attention` over the step's work items";
+  let description = [{
+    The context is cut into fixed segments, whose softmax states are folded in order. An item with
+    a whole context folds them itself and writes `result`. A split item leaves its one state in
+    `partials`, and `fused.merge_attention` does the same folds.
+  }];
+  let arguments = (ins Llm_Activation:$queries, Llm_KvType:$cache, Llm_Indices:$page_tables,
+                       Llm_Indices:$positions, Llm_Indices:$items, F32Attr:$scale);
+  let results = (outs Llm_Activation:$result, Llm_Activation:$partials);
+  let assemblyFormat = "operands `scale` $scale attr-dict `:` functional-type(operands, results)";
+  let hasVerifier = 1;
+}
+
+def Fused_MergeAttentionOp : Fused_Op<"merge_attention", [AllTypesMatch<["input", "result"]>]> {
+  let summary = "Fills in the rows of split tokens, in place";
+  let arguments = (ins Llm_Activation:$input, Llm_Activation:$partials, Llm_Indices:$split_tokens,
+                       ConfinedAttr<I64Attr, [IntPositive]>:$head_size);
+  let results = (outs Llm_Activation:$result);
+  let assemblyFormat = [{
+    operands `head_size` $head_size attr-dict `:` functional-type(operands, results)
+  }];
+  let hasVerifier = 1;
+}
+
+#endif

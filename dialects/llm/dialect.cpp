@@ -1,0 +1,117 @@
+#include "dialects/llm/llm.h"
+
+#include <llvm/ADT/TypeSwitch.h>
+#include <mlir/IR/DialectImplementation.h>
+
+using namespace mlir;
+
+#include "dialects/llm/dialect.cpp.inc"
+#include "dialects/llm/enums.cpp.inc"
+#define GET_ATTRDEF_CLASSES
+#include "dialects/llm/attributes.cpp.inc"
+#define GET_TYPEDEF_CLASSES
+#include "dialects/llm/types.cpp.inc"
+#define GET_OP_CLASSES
+#include "dialects/llm/ops.cpp.inc"
+
+namespace ingot::llm {
+namespace {
+
+bool isStaticF32(Type type, int64_t rank) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  return tensor && tensor.getRank() == rank && tensor.hasStaticShape() &&
+         tensor.getNumElements() > 0 && tensor.getElementType().isF32();
+}
+
+Attribute rowsEncoding(MLIRContext *context, Domain rows) {
+  return rows == Domain::Tokens ? Attribute() : RowsAttr::get(context, rows);
+}
+
+} // namespace
+
+void LlmDialect::initialize() {
+  addAttributes<
+#define GET_ATTRDEF_LIST
+#include "dialects/llm/attributes.cpp.inc"
+      >();
+  addTypes<
+#define GET_TYPEDEF_LIST
+#include "dialects/llm/types.cpp.inc"
+      >();
+  addOperations<
+#define GET_OP_LIST
+#include "dialects/llm/ops.cpp.inc"
+      >();
+}
+
+bool isActivation(Type type) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  return tensor && tensor.getRank() == 2 && tensor.isDynamicDim(0) && tensor.getDimSize(1) > 0 &&
+         tensor.getElementType().isF32();
+}
+
+bool isMatrix(Type type) { return isStaticF32(type, 2); }
+
+bool isVector(Type type) { return isStaticF32(type, 1); }
+
+bool isIndices(Type type) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  return tensor && tensor.getRank() == 1 && tensor.isDynamicDim(0) &&
+         tensor.getElementType().isInteger(32);
+}
+
+RankedTensorType activationType(MLIRContext *context, int64_t width, Domain rows) {
+  return RankedTensorType::get({ShapedType::kDynamic, width}, Float32Type::get(context),
+                               rowsEncoding(context, rows));
+}
+
+Domain domainOf(Value value) {
+  auto rows = dyn_cast_or_null<RowsAttr>(cast<RankedTensorType>(value.getType()).getEncoding());
+  return rows ? rows.getDomain() : Domain::Tokens;
+}
+
+int64_t widthOf(Value value) { return cast<RankedTensorType>(value.getType()).getShape().back(); }
+
+Domain domainOf(InputKind kind) {
+  switch (kind) {
+  case InputKind::LogitRows:
+    return Domain::LogitRows;
+  case InputKind::PageTables:
+    return Domain::Pages;
+  case InputKind::AttentionItems:
+    return Domain::AttentionItems;
+  case InputKind::SplitTokens:
+    return Domain::SplitTokens;
+  default:
+    return Domain::Tokens;
+  }
+}
+
+void InputOp::build(OpBuilder &builder, OperationState &state, InputKind kind, uint32_t group) {
+  auto type = RankedTensorType::get({ShapedType::kDynamic}, builder.getI32Type(),
+                                    rowsEncoding(builder.getContext(), domainOf(kind)));
+  build(builder, state, type, kind, group);
+}
+
+int64_t ArrangementAttr::getMergedWidth(ArrayRef<int64_t> widths) const {
+  int64_t blocks = 0;
+  for (int64_t width : widths)
+    blocks += llvm::divideCeilSigned(width, getBlock());
+  return blocks * getBlock();
+}
+
+int64_t ArrangementAttr::locate(ArrayRef<int64_t> widths, size_t part, int64_t column) const {
+  if (getOrder() == Order::Concatenated)
+    return getMergedWidth(widths.take_front(part)) + column;
+  const int64_t turn = column / getBlock() * std::ssize(widths) + static_cast<int64_t>(part);
+  return turn * getBlock() + column % getBlock();
+}
+
+SmallVector<int64_t> WeightOp::getSliceWidths() {
+  return llvm::map_to_vector(getSlices().getAsRange<SliceAttr>(),
+                             [](SliceAttr slice) { return slice.getCount(); });
+}
+
+SmallVector<int64_t> SplitOp::getPartWidths() { return llvm::map_to_vector(getParts(), widthOf); }
+
+} // namespace ingot::llm

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <mlir/Bytecode/BytecodeOpInterface.h>
+#include <mlir/IR/Builders.h>
+#include <mlir/IR/BuiltinTypes.h>
+#include <mlir/IR/Dialect.h>
+#include <mlir/IR/OpImplementation.h>
+#include <mlir/IR/SymbolTable.h>
+#include <mlir/Interfaces/SideEffectInterfaces.h>
+
+#include "dialects/llm/dialect.h.inc"
+#include "dialects/llm/enums.h.inc"
+#define GET_ATTRDEF_CLASSES
+#include "dialects/llm/attributes.h.inc"
+#define GET_TYPEDEF_CLASSES
+#include "dialects/llm/types.h.inc"
+
+namespace ingot::llm {
+
+bool isActivation(mlir::Type type);
+bool isMatrix(mlir::Type type);
+bool isVector(mlir::Type type);
+bool isIndices(mlir::Type type);
+
+mlir::RankedTensorType activationType(mlir::MLIRContext *context, int64_t width,
+                                      Domain rows = Domain::Tokens);
+
+/// What the dynamic dimension of an activation or a list of indices counts.
+Domain domainOf(mlir::Value value);
+Domain domainOf(InputKind kind);
+
+/// A tensor's last dimension.
+int64_t widthOf(mlir::Value value);
+
+/// Fails unless the queries are whole groups of heads for this cache.
+mlir::LogicalResult verifyHeadGroups(mlir::Operation *op, mlir::Value queries, KvType cache);
+
+} // namespace ingot::llm
+
+#define GET_OP_CLASSES
+#include "dialects/llm/ops.h.inc"

@@ -1,0 +1,141 @@
+#ifndef INGOT_LLM_TYPES
+#define INGOT_LLM_TYPES
+
+include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/EnumAttr.td"
+include "mlir/IR/OpBase.td"
+
+def Llm_Dialect : Dialect {
+  let name = "llm";
+  let cppNamespace = "::ingot::llm";
+  let summary = "One step of a language model, on tensors";
+  let description = [{
+    Activations are f32 matrices whose number of rows is the only dynamic size. Weights are symbols
+    with a recipe, so the IR holds no weight data.
+  }];
+  let useDefaultAttributePrinterParser = 1;
+  let useDefaultTypePrinterParser = 1;
+}
+
+class Llm_Enum<string name, string summary, list<I32EnumAttrCase> cases>
+    : I32EnumAttr<name, summary, cases> {
+  let cppNamespace = "::ingot::llm";
+}
+
+def Llm_Domain : Llm_Enum<"Domain", "what a step has a varying number of", [
+  I32EnumAttrCase<"Tokens", 0, "tokens">,
+  I32EnumAttrCase<"LogitRows", 1, "logit_rows">,
+  I32EnumAttrCase<"AttentionItems", 2, "attention_items">,
+  I32EnumAttrCase<"SplitTokens", 3, "split_tokens">,
+  I32EnumAttrCase<"SplitSegments", 4, "split_segments">,
+  I32EnumAttrCase<"Pages", 5, "pages">]>;
+
+def Llm_InputKind : Llm_Enum<"InputKind", "a section of the step buffer", [
+  I32EnumAttrCase<"TokenIds", 0, "token_ids">,
+  I32EnumAttrCase<"Positions", 1, "positions">,
+  I32EnumAttrCase<"LogitRows", 2, "logit_rows">,
+  I32EnumAttrCase<"CacheSlots", 3, "cache_slots">,
+  I32EnumAttrCase<"PageTables", 4, "page_tables">,
+  I32EnumAttrCase<"AttentionItems", 5, "attention_items">,
+  I32EnumAttrCase<"SplitTokens", 6, "split_tokens">]>;
+
+def Llm_Order : Llm_Enum<"Order", "how parts follow each other", [
+  I32EnumAttrCase<"Concatenated", 0, "concatenated">,
+  I32EnumAttrCase<"Interleaved", 1, "interleaved">]>;
+
+def Llm_Pairing : Llm_Enum<"Pairing", "which dimensions of a head rotate together", [
+  I32EnumAttrCase<"Halves", 0, "halves">,
+  I32EnumAttrCase<"Adjacent", 1, "adjacent">]>;
+
+def Llm_CacheField : Llm_Enum<"CacheField", "a half of a KV cache", [
+  I32EnumAttrCase<"Keys", 0, "keys">,
+  I32EnumAttrCase<"Values", 1, "values">]>;
+
+class Llm_Attr<string name, string keyword> : AttrDef<Llm_Dialect, name> {
+  let mnemonic = keyword;
+}
+
+def Llm_RowsAttr : Llm_Attr<"Rows", "rows"> {
+  let summary = "What a tensor's dynamic dimension counts, where that is not tokens";
+  let parameters = (ins EnumParameter<Llm_Domain>:$domain);
+  let assemblyFormat = "`<` $domain `>`";
+}
+
+def Llm_LimitsAttr : Llm_Attr<"Limits", "limits"> {
+  let summary = "The largest step; a module carries it as `llm.limits`";
+  let parameters = (ins "int64_t":$context_tokens, "int64_t":$batch, "int64_t":$step_tokens,
+                        "int64_t":$page_tokens);
+  let assemblyFormat = "`<` struct(params) `>`";
+  let genVerifyDecl = 1;
+  let extraClassDeclaration = [{
+    static constexpr ::llvm::StringLiteral kName = "llm.limits";
+  }];
+}
+
+def Llm_FloatEncodingAttr : Llm_Attr<"FloatEncoding", "float"> {
+  let summary = "Weights stored as f32, f16 or bf16";
+  let parameters = (ins "::mlir::Type":$storage);
+  let assemblyFormat = "`<` $storage `>`";
+  let genVerifyDecl = 1;
+}
+
+def Llm_AffineEncodingAttr : Llm_Attr<"AffineEncoding", "affine"> {
+  let summary = "Weights stored as scale * (code - 2^(bits - 1))";
+  let description = [{ Each output has one f16 scale for each `group` inputs. }];
+  let parameters = (ins "int64_t":$bits, "int64_t":$group);
+  let assemblyFormat = "`<` struct(params) `>`";
+  let genVerifyDecl = 1;
+  let extraClassDeclaration = [{
+    int64_t getZero() const { return int64_t{1} << (getBits() - 1); }
+  }];
+}
+
+def Llm_SliceAttr : Llm_Attr<"Slice", "slice"> {
+  let summary = "Consecutive outputs of a checkpoint's tensor";
+  let description = [{
+    A `transposed` matrix is stored as [inputs, outputs]. With `paired_head = d`, each run of d
+    outputs is reordered to 0, d/2, 1, d/2 + 1, and so on.
+  }];
+  let parameters = (ins StringRefParameter<>:$tensor, "::mlir::Type":$stored, "int64_t":$count,
+                        DefaultValuedParameter<"int64_t", "0">:$first,
+                        DefaultValuedParameter<"bool", "false">:$transposed,
+                        DefaultValuedParameter<"int64_t", "0">:$paired_head);
+  let assemblyFormat = [{
+    `<` $tensor `:` $stored `,` struct($count, $first, $transposed, $paired_head) `>`
+  }];
+  let genVerifyDecl = 1;
+}
+
+def Llm_ArrangementAttr : Llm_Attr<"Arrangement", "arrangement"> {
+  let summary = "Where the parts of a merged projection lie among its outputs";
+  let description = [{
+    Each part is padded with zeros to whole blocks. Concatenated parts follow each other;
+    interleaved parts, which are equally wide, take turns block by block.
+  }];
+  let parameters = (ins EnumParameter<Llm_Order>:$order, "int64_t":$block);
+  let assemblyFormat = "`<` $order `by` $block `>`";
+  let genVerifyDecl = 1;
+  let extraClassDeclaration = [{
+    int64_t getMergedWidth(::llvm::ArrayRef<int64_t> widths) const;
+    /// The merged column that holds a column of one part.
+    int64_t locate(::llvm::ArrayRef<int64_t> widths, size_t part, int64_t column) const;
+  }];
+}
+
+def Llm_KvType : TypeDef<Llm_Dialect, "Kv"> {
+  let mnemonic = "kv";
+  let summary = "a paged cache of keys and values";
+  let parameters = (ins "int64_t":$heads, "int64_t":$head_size, "::mlir::Type":$storage);
+  let assemblyFormat = "`<` struct(params) `>`";
+  let genVerifyDecl = 1;
+}
+
+class Llm_Tensor<string predicate, string summary>
+    : Type<CPred<"::ingot::llm::" # predicate # "($_self)">, summary, "::mlir::RankedTensorType">;
+
+def Llm_Activation : Llm_Tensor<"isActivation", "a dynamic number of f32 rows">;
+def Llm_Matrix : Llm_Tensor<"isMatrix", "a static f32 matrix">;
+def Llm_Vector : Llm_Tensor<"isVector", "a static f32 vector">;
+def Llm_Indices : Llm_Tensor<"isIndices", "a dynamic list of i32">;
+
+#endif

@@ -1,0 +1,210 @@
+#include "dialects/llm/llm.h"
+
+#include <llvm/ADT/TypeSwitch.h>
+
+using namespace mlir;
+
+namespace ingot::llm {
+namespace {
+
+using EmitError = function_ref<InFlightDiagnostic()>;
+
+LogicalResult verifyWidth(Operation *op, StringRef what, int64_t width, int64_t rowWidth) {
+  if (width != rowWidth)
+    return op->emitOpError() << what << " has " << width << " elements but rows have " << rowWidth;
+  return success();
+}
+
+LogicalResult verifySameRows(Operation *op, Value first, Value second) {
+  if (domainOf(first) != domainOf(second))
+    return op->emitOpError() << "mixes " << stringifyDomain(domainOf(first)) << " with "
+                             << stringifyDomain(domainOf(second));
+  return success();
+}
+
+/// The result has a row for each of `rows`, and `width` columns.
+LogicalResult verifyResult(Operation *op, Value rows, int64_t width) {
+  const Value result = op->getResult(0);
+  if (widthOf(result) != width)
+    return op->emitOpError() << "gives " << width << " columns but its result has "
+                             << widthOf(result);
+  return verifySameRows(op, rows, result);
+}
+
+LogicalResult verifyParts(Operation *op, ArrangementAttr arrangement, ArrayRef<int64_t> widths,
+                          int64_t merged) {
+  if (arrangement.getOrder() == Order::Interleaved && !llvm::all_equal(widths))
+    return op->emitOpError() << "interleaves parts of different widths: " << widths;
+  if (arrangement.getMergedWidth(widths) != merged)
+    return op->emitOpError() << "has parts that fill " << arrangement.getMergedWidth(widths)
+                             << " columns, not " << merged;
+  return success();
+}
+
+} // namespace
+
+LogicalResult LimitsAttr::verify(EmitError emitError, int64_t contextTokens, int64_t batch,
+                                 int64_t stepTokens, int64_t pageTokens) {
+  if (std::min({contextTokens, batch, stepTokens, pageTokens}) < 1)
+    return emitError() << "every limit must be at least 1";
+  return success();
+}
+
+LogicalResult FloatEncodingAttr::verify(EmitError emitError, Type storage) {
+  if (!isa<Float32Type, Float16Type, BFloat16Type>(storage))
+    return emitError() << "float weights are f32, f16 or bf16, not " << storage;
+  return success();
+}
+
+LogicalResult AffineEncodingAttr::verify(EmitError emitError, int64_t bits, int64_t group) {
+  if ((bits != 4 && bits != 8) || group != 32)
+    return emitError() << "affine weights have 4 or 8 bits in groups of 32, not " << bits
+                       << " in groups of " << group;
+  return success();
+}
+
+LogicalResult SliceAttr::verify(EmitError emitError, StringRef /*tensor*/, Type /*stored*/,
+                                int64_t count, int64_t first, bool /*transposed*/,
+                                int64_t pairedHead) {
+  if (count < 1 || first < 0)
+    return emitError() << "a slice cannot take " << count << " outputs from " << first;
+  if (pairedHead != 0 && (pairedHead < 0 || pairedHead % 2 != 0 || count % pairedHead != 0))
+    return emitError() << count << " outputs cannot be paired in heads of " << pairedHead;
+  return success();
+}
+
+LogicalResult ArrangementAttr::verify(EmitError emitError, Order /*order*/, int64_t block) {
+  if (block < 1)
+    return emitError() << "a block has at least 1 column, not " << block;
+  return success();
+}
+
+LogicalResult KvType::verify(EmitError emitError, int64_t heads, int64_t headSize, Type storage) {
+  if (heads < 1 || headSize < 1)
+    return emitError() << "a cache cannot have " << heads << " heads of " << headSize;
+  if (!isa<Float32Type, Float16Type>(storage))
+    return emitError() << "a cache stores f32 or f16, not " << storage;
+  return success();
+}
+
+LogicalResult WeightOp::verify() {
+  const SmallVector<int64_t> widths = getSliceWidths();
+  const int64_t outputs = getType().getDimSize(0);
+  if (getArrangement())
+    return verifyParts(*this, *getArrangement(), widths, outputs);
+  if (widths.size() != 1)
+    return emitOpError() << "has " << widths.size() << " slices but no arrangement";
+  if (widths.front() != outputs)
+    return emitOpError() << "has " << outputs << " outputs but its slice has " << widths.front();
+  return success();
+}
+
+LogicalResult RefOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  Operation *symbol = symbols.lookupNearestSymbolFrom(*this, getSymbolAttr());
+  if (!isa_and_nonnull<WeightOp, CacheOp>(symbol))
+    return emitOpError() << getSymbolAttr() << " is not a weight or a cache";
+  const Type declared = llvm::TypeSwitch<Operation *, Type>(symbol).Case<WeightOp, CacheOp>(
+      [](auto op) { return op.getType(); });
+  if (declared != getType())
+    return emitOpError() << "has type " << getType() << " but " << getSymbolAttr() << " is "
+                         << declared;
+  return success();
+}
+
+LogicalResult InputOp::verify() {
+  if (domainOf(getResult()) != domainOf(getKind()))
+    return emitOpError() << stringifyInputKind(getKind()) << " are counted in "
+                         << stringifyDomain(domainOf(getKind())) << ", not "
+                         << stringifyDomain(domainOf(getResult()));
+  return success();
+}
+
+LogicalResult EmbedOp::verify() { return verifyResult(*this, getIndices(), widthOf(getTable())); }
+
+LogicalResult SelectRowsOp::verify() {
+  return verifyResult(*this, getIndices(), widthOf(getInput()));
+}
+
+LogicalResult RmsNormOp::verify() {
+  return verifyWidth(*this, "gain", widthOf(getGain()), widthOf(getInput()));
+}
+
+LogicalResult LayerNormOp::verify() {
+  if (getBias() && failed(verifyWidth(*this, "bias", widthOf(getBias()), widthOf(getInput()))))
+    return failure();
+  return verifyWidth(*this, "gain", widthOf(getGain()), widthOf(getInput()));
+}
+
+LogicalResult LinearOp::verify() {
+  if (widthOf(getWeight()) != widthOf(getInput()))
+    return emitOpError() << "weight takes " << widthOf(getWeight()) << " inputs but rows have "
+                         << widthOf(getInput());
+  return verifyResult(*this, getInput(), getWeight().getType().getDimSize(0));
+}
+
+LogicalResult SplitOp::verify() {
+  for (Value part : getParts())
+    if (failed(verifySameRows(*this, getInput(), part)))
+      return failure();
+  return verifyParts(*this, getArrangement(), getPartWidths(), widthOf(getInput()));
+}
+
+LogicalResult MapOp::verify() {
+  for (Value input : getInputs()) {
+    if (failed(verifyWidth(*this, "an operand", widthOf(input), widthOf(getResult()))))
+      return failure();
+    if (isActivation(input.getType()) && failed(verifySameRows(*this, input, getResult())))
+      return failure();
+  }
+  return success();
+}
+
+LogicalResult MapOp::verifyRegions() {
+  Block &formula = getFormula().front();
+  if (formula.getNumArguments() != getInputs().size() ||
+      !llvm::all_of(formula.getArgumentTypes(), llvm::IsaPred<Float32Type>))
+    return emitOpError() << "needs one f32 argument for each of its " << getInputs().size()
+                         << " operands";
+  for (Operation &op : formula) {
+    const bool scalar = llvm::all_of(op.getResultTypes(), llvm::IsaPred<FloatType, IntegerType>);
+    const bool elementwise = op.hasTrait<OpTrait::Elementwise>() ||
+                             op.hasTrait<OpTrait::ConstantLike>() || isa<YieldOp>(op);
+    if (!scalar || !elementwise)
+      return emitOpError() << "holds " << op.getName() << ", which is not scalar arithmetic";
+  }
+  return success();
+}
+
+LogicalResult RotationsOp::verify() {
+  return verifyResult(*this, getPositions(), 2 * std::ssize(getFrequencies()));
+}
+
+LogicalResult RopeOp::verify() {
+  const int64_t headSize = widthOf(getRotations());
+  if (headSize % 2 != 0 || widthOf(getInput()) % headSize != 0)
+    return emitOpError() << "cannot rotate rows of " << widthOf(getInput()) << " in heads of "
+                         << headSize;
+  return verifySameRows(*this, getInput(), getRotations());
+}
+
+LogicalResult CacheWriteOp::verify() {
+  const KvType cache = getCache().getType();
+  if (failed(verifySameRows(*this, getInput(), getSlots())))
+    return failure();
+  return verifyWidth(*this, "a slot", cache.getHeads() * cache.getHeadSize(), widthOf(getInput()));
+}
+
+LogicalResult verifyHeadGroups(Operation *op, Value queries, KvType cache) {
+  if (widthOf(queries) % (cache.getHeads() * cache.getHeadSize()) != 0)
+    return op->emitOpError() << "cannot share queries of " << widthOf(queries) << " among "
+                             << cache.getHeads() << " KV heads of " << cache.getHeadSize();
+  return success();
+}
+
+LogicalResult AttentionOp::verify() {
+  if (failed(verifySameRows(*this, getQueries(), getPositions())))
+    return failure();
+  return verifyHeadGroups(*this, getQueries(), getCache().getType());
+}
+
+} // namespace ingot::llm

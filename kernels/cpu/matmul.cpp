@@ -1,0 +1,172 @@
+// A task multiplies a block of rows by one panel. The prologue runs once for each thread and
+// block, into scratch memory, so it needs no dispatch or barrier of its own.
+
+#include "kernels/cpu/evaluator.h"
+#include "kernels/cpu/matmul_arithmetic.h"
+
+using namespace mlir;
+
+namespace ingot::kernels::cpu {
+namespace {
+
+/// Weights that stay in the first-level cache while a block's rows pass over them.
+constexpr int64_t kResidentWeightBytes = int64_t{16} << 10;
+/// Prepared activations that stay in the second-level cache while the panels pass over them.
+constexpr int64_t kResidentActivationBytes = int64_t{256} << 10;
+constexpr int64_t kMaxTileRows = 12;
+/// Far enough to hide memory's latency, for a tile that streams at memory's speed.
+constexpr int64_t kStreamingPrefetchBytes = 1024;
+
+/// The part of the product that `value` is computed from: the product, or a result of its split.
+Value findPart(Value value, Region &epilogue) {
+  if (value.getParentRegion() != &epilogue)
+    return {};
+  if (isa<BlockArgument>(value) || value.getDefiningOp<llm::SplitOp>())
+    return value;
+  for (Value operand : value.getDefiningOp()->getOperands())
+    if (const Value part =
+            llm::isActivation(operand.getType()) ? findPart(operand, epilogue) : Value())
+      return part;
+  return {};
+}
+
+/// Where a part's columns lie among the panels.
+struct PartPlace {
+  explicit PartPlace(Value part) {
+    auto split = part ? part.getDefiningOp<llm::SplitOp>() : llm::SplitOp();
+    if (!split)
+      return;
+    const int64_t start = split.getArrangement().locate(split.getPartWidths(),
+                                                        cast<OpResult>(part).getResultNumber(), 0);
+    firstPanel = start / kPanel;
+    offset = start % kPanel;
+    columnsInPanel = split.getArrangement().getBlock();
+  }
+
+  int64_t firstPanel = 0;
+  int64_t offset = 0;
+  int64_t columnsInPanel = kPanel;
+};
+
+class MatmulGenerator {
+public:
+  MatmulGenerator(Task &e, fused::MatmulOp op)
+      : e_(e), op_(op), weights_(e, op.getWeight(), e.column),
+        arithmetic_(weights_.layout().affine && !e.options.exact ? integerArithmetic(e, weights_)
+                                                                 : floatArithmetic(e, weights_)),
+        tileRows_(chooseTileRows()), blockRows_(chooseBlockRows()),
+        activations_(e.scratch(e.i8, blockRows_ * arithmetic_->rowBytes())),
+        sums_(e.scratch(e.f32, blockRows_ * kPanel)) {}
+
+  Tiling emit() {
+    e_.when(equal(e_.scratchIsWarm, 0), [&] { emitPrologue(); });
+    emitProduct();
+    for (OpOperand *output : outputsOf(op_.getEpilogue()))
+      emitEpilogue(*output);
+    return {blockRows_, weights_.layout().panels};
+  }
+
+private:
+  bool fits(int64_t rows, int64_t vectors) const {
+    return arithmetic_->registers(rows, vectors) <= e_.target.registers;
+  }
+
+  /// The most rows, in a tile of one vector from each half of the panel.
+  int64_t chooseTileRows() const {
+    int64_t rows = kMaxTileRows;
+    while (!fits(rows, 2))
+      --rows;
+    return rows;
+  }
+
+  int64_t chooseBlockRows() const {
+    const int64_t rows =
+        std::clamp<int64_t>(kResidentActivationBytes / arithmetic_->rowBytes(), 48, 128);
+    return roundUp(rows, tileRows_);
+  }
+
+  void emitPrologue() {
+    e_.loop(0, e_.rowCount, 1, [&](Val row) {
+      RowEvaluator prologue(e_, op_.getPrologue(), e_.firstRow + row);
+      e_.loop(0, weights_.layout().groups, 1, [&](Val group) {
+        const Val low = prologue.paddedAt(op_.getInput(), group * kGroup);
+        const Val high = prologue.paddedAt(op_.getInput(), group * kGroup + kChunk);
+        arithmetic_->prepare(activations_ + row * arithmetic_->rowBytes(), group,
+                             concat(low, high));
+      });
+    });
+  }
+
+  void emitProduct() {
+    e_.loop(0, e_.rowCount, 1,
+            [&](Val row) { (sums_ + row * kPanel).store(e_.constant(e_.f32, 0, kPanel)); });
+    const MatrixLayout &layout = weights_.layout();
+    const int64_t runGroups =
+        ceilDiv(layout.groups, ceilDiv(layout.panelBytes(), kResidentWeightBytes));
+    e_.loop(0, layout.groups, runGroups, [&](Val firstGroup) {
+      const Val endGroup = min(firstGroup + runGroups, layout.groups);
+      // Whole tiles, then the rest of the rows in tiles of falling powers of two.
+      Val row = e_.index(0);
+      for (int64_t rows = tileRows_; rows > 0; rows = std::bit_floor<uint64_t>(rows - 1)) {
+        const Val end = row + (e_.rowCount - row) / rows * rows;
+        e_.loop(row, end, rows, [&](Val first) { emitTiles(first, rows, firstGroup, endGroup); });
+        row = end;
+      }
+    });
+  }
+
+  /// Covers the panel's width with the widest tiles that fit in registers.
+  void emitTiles(Val firstRow, int64_t rows, Val firstGroup, Val endGroup) {
+    const int64_t lanes = e_.target.lanes;
+    int64_t inHalf = kChunk / lanes;
+    while (!fits(rows, 2 * inHalf))
+      inHalf /= 2;
+    const bool streams = rows < tileRows_;
+    e_.forTiles(kChunk, inHalf * lanes, [&](Val firstColumn, int64_t columns) {
+      Tile tile{.activations = activations_ + firstRow * arithmetic_->rowBytes(),
+                .sums = sums_ + firstRow * kPanel,
+                .rows = rows,
+                .vectors = {},
+                .firstGroup = firstGroup,
+                .endGroup = endGroup,
+                .prefetchBytes = streams ? kStreamingPrefetchBytes : kResidentWeightBytes,
+                .prefetchLevel = streams ? Ptr::CacheLevel::First : Ptr::CacheLevel::Second};
+      for (int64_t offset = 0; offset < columns; offset += lanes)
+        for (const bool upperHalf : {false, true})
+          tile.vectors.push_back({firstColumn, offset, upperHalf, lanes});
+      arithmetic_->accumulate(tile);
+    });
+  }
+
+  void emitEpilogue(OpOperand &output) {
+    const PartPlace place(findPart(output.get(), op_.getEpilogue()));
+    const Val firstColumn = (e_.column - place.firstPanel) * place.columnsInPanel;
+    const Val endColumn = min(firstColumn + place.columnsInPanel, llm::widthOf(output.get()));
+    e_.when((firstColumn > -1) & (firstColumn < endColumn), [&] {
+      e_.loop(0, e_.rowCount, 1, [&](Val row) {
+        RowEvaluator epilogue(
+            e_, op_.getEpilogue(), e_.firstRow + row, [&](Value part, Val column) {
+              return (sums_ + row * kPanel + (column - firstColumn) + PartPlace(part).offset)
+                  .load(kChunk);
+            });
+        e_.loop(firstColumn, endColumn, kChunk,
+                [&](Val column) { epilogue.store(output, column); });
+      });
+    });
+  }
+
+  Task &e_;
+  fused::MatmulOp op_;
+  WeightDecoder weights_;
+  std::unique_ptr<MatmulArithmetic> arithmetic_;
+  int64_t tileRows_;
+  int64_t blockRows_;
+  Ptr activations_;
+  Ptr sums_;
+};
+
+} // namespace
+
+Tiling emitMatmul(Task &e, fused::MatmulOp op) { return MatmulGenerator(e, op).emit(); }
+
+} // namespace ingot::kernels::cpu

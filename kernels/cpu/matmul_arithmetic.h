@@ -1,0 +1,51 @@
+#pragma once
+
+#include "kernels/cpu/weight_decoder.h"
+
+#include <memory>
+
+namespace ingot::kernels::cpu {
+
+/// Rows by vectors of columns whose sums are in registers together, over a run of groups.
+struct Tile {
+  /// The first row's prepared activations, and its kPanel sums.
+  Ptr activations;
+  Ptr sums;
+  int64_t rows;
+  llvm::SmallVector<Columns> vectors;
+  Val firstGroup, endGroup;
+  /// How far ahead of its loads the tile asks for weights.
+  int64_t prefetchBytes;
+  Ptr::CacheLevel prefetchLevel;
+
+  Ptr sum(int64_t row, Columns columns) const { return sums + columns.index() + row * kPanel; }
+
+  void prefetch(Ptr weights, int64_t bytes) const {
+    for (int64_t line = 0; line < bytes; line += kCacheLine)
+      (weights + (prefetchBytes + line)).prefetch(prefetchLevel);
+  }
+};
+
+/// How a matmul holds its activations and multiplies them. Each output takes its inputs in order,
+/// with the same instructions in a tile of any shape, which makes it batch-invariant.
+class MatmulArithmetic {
+public:
+  virtual ~MatmulArithmetic() = default;
+
+  /// Of one row's prepared activations.
+  virtual int64_t rowBytes() const = 0;
+  virtual void prepare(Ptr row, Val group, Val activations) const = 0;
+
+  /// Vector registers that a tile of this shape needs.
+  virtual int64_t registers(int64_t rows, int64_t vectors) const = 0;
+  /// Adds the tile's products to its sums.
+  virtual void accumulate(const Tile &tile) const = 0;
+};
+
+/// f32 activations times weights of any encoding, decoded to f32.
+std::unique_ptr<MatmulArithmetic> floatArithmetic(Task &e, const WeightDecoder &weights);
+
+/// Activations rounded to integers, with a scale for each group of each row, times affine codes.
+std::unique_ptr<MatmulArithmetic> integerArithmetic(Task &e, const WeightDecoder &weights);
+
+} // namespace ingot::kernels::cpu

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/StringRef.h>
+
+#include <string>
+#include <vector>
+
+namespace ingot::kernels::cpu {
+
+/// How a target multiplies integer codes by quantized activations.
+enum class DotProduct {
+  /// x86's pmaddubsw and pmaddwd, which each sum two products.
+  Pairs,
+  /// x86's vpdpbusd, which sums four into 32 bits.
+  Vnni,
+  /// The same sums of four, in plain vector arithmetic.
+  Portable,
+};
+
+/// Everything that generators and LLVM know of a CPU.
+struct Target {
+  std::string name;
+  /// "x86_64" or "aarch64".
+  std::string architecture;
+  /// The CPU that LLVM schedules for. It enables no instruction.
+  std::string tuning;
+  /// All the extensions that the code may use. The runtime checks each.
+  std::vector<std::string> features;
+
+  /// f32 lanes in a vector register.
+  int64_t lanes = 0;
+  int64_t registers = 0;
+  DotProduct dot = DotProduct::Portable;
+  bool hasFma = false;
+  bool convertsF16 = false;
+};
+
+/// From a value of --target. An unknown one is wrong usage.
+Target findTarget(llvm::StringRef name);
+
+} // namespace ingot::kernels::cpu

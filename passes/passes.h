@@ -1,0 +1,25 @@
+#pragma once
+
+#include "dialects/plan/plan.h"
+#include "kernels/cpu/target.h"
+
+#include <mlir/Pass/Pass.h>
+
+namespace ingot::passes {
+
+#define GEN_PASS_DECL
+#include "passes/passes.h.inc"
+
+/// The function that the frontend writes, and the attribute that names each of its results.
+constexpr llvm::StringLiteral kStepFunction = "step";
+constexpr llvm::StringLiteral kOutputName = "llm.output";
+/// The nested module of kernel functions.
+constexpr llvm::StringLiteral kCodeModule = "code";
+
+/// Adds every dialect that any stage of the IR uses.
+void registerDialects(mlir::DialectRegistry &registry);
+
+/// For a target that is given by its description, not by a name.
+std::unique_ptr<mlir::Pass> createGenerateKernels(kernels::cpu::Target target, bool exact);
+
+} // namespace ingot::passes

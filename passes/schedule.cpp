@@ -1,0 +1,214 @@
+// Replaces the step function by a program. Each tensor becomes memory, each fused op a dispatch,
+// and fused ops that differ only in their operands share one kernel.
+
+#include "kernels/cpu/layout.h"
+#include "passes/passes.h"
+#include "runtime/plan/kernel_abi.h"
+
+#include <llvm/ADT/SetVector.h>
+#include <llvm/ADT/StringMap.h>
+#include <llvm/ADT/TypeSwitch.h>
+#include <mlir/Dialect/Func/IR/FuncOps.h>
+#include <mlir/IR/IRMapping.h>
+#include <mlir/Transforms/RegionUtils.h>
+
+using namespace mlir;
+
+namespace ingot::passes {
+
+#define GEN_PASS_DEF_SCHEDULE
+#include "passes/passes.h.inc"
+
+namespace {
+
+namespace cpu = kernels::cpu;
+
+std::string kernelName(Operation *op) {
+  std::string name = op->getName().stripDialect().str();
+  if (auto matmul = dyn_cast<fused::MatmulOp>(op)) {
+    const ArrayRef<int64_t> shape = matmul.getWeight().getType().getShape();
+    name += "_" + std::to_string(shape[0]) + "x" + std::to_string(shape[1]);
+  }
+  return name;
+}
+
+class Scheduler {
+public:
+  Scheduler(func::FuncOp step, llm::LimitsAttr limits)
+      : step_(step), limits_(limits), symbols_(step->getParentOp()), builder_(step.getLoc(), step) {
+    program_ = plan::ProgramOp::create(
+        builder_,
+        plan::AttentionTilingAttr::get(step.getContext(), cpu::kItemTokens, cpu::kSegmentKeys,
+                                       maxRows(llm::Domain::SplitSegments)));
+    builder_.createBlock(&program_.getStep());
+  }
+
+  LogicalResult run() {
+    for (Operation &op : step_.front()) {
+      if (isa_and_nonnull<fused::FusedDialect>(op.getDialect()))
+        dispatch(&op);
+      else if (auto exit = dyn_cast<func::ReturnOp>(op))
+        return declareOutputs(exit);
+      else if (!isa<llm::RefOp, llm::InputOp>(op))
+        return op.emitOpError() << "is in no kernel; run ingot-fuse first";
+      else if (const auto type = op.getResult(0).getType();
+               llm::isMatrix(type) && !cast<RankedTensorType>(type).getEncoding())
+        return op.emitOpError() << "has no encoding; run ingot-choose-encodings first";
+    }
+    return success();
+  }
+
+private:
+  /// The dispatches that a later one may have to wait for.
+  struct Accesses {
+    Value writer;
+    SmallVector<Value> readers;
+  };
+
+  int64_t maxRows(llm::Domain domain) const {
+    switch (domain) {
+    case llm::Domain::Tokens:
+      return limits_.getStepTokens();
+    case llm::Domain::LogitRows:
+    case llm::Domain::SplitTokens:
+      return limits_.getBatch();
+    case llm::Domain::AttentionItems:
+      return limits_.getStepTokens() + maxRows(llm::Domain::SplitSegments);
+    case llm::Domain::SplitSegments:
+      return std::min(cpu::kMaxSplitSegments,
+                      limits_.getBatch() * ceilDiv(limits_.getContextTokens(), cpu::kSegmentKeys));
+    case llm::Domain::Pages:
+      return limits_.getBatch() * ceilDiv(limits_.getContextTokens(), limits_.getPageTokens());
+    }
+    llvm_unreachable("every domain is handled");
+  }
+
+  static int64_t rowBytes(Value value) {
+    if (llm::isActivation(value.getType()))
+      return cpu::rowStride(llm::widthOf(value)) * 4;
+    if (llm::domainOf(value) == llm::Domain::AttentionItems)
+      return sizeof(abi::AttentionItem);
+    return llm::domainOf(value) == llm::Domain::SplitTokens ? sizeof(abi::SplitToken) : 4;
+  }
+
+  IntegerAttr bytesOf(Value value) {
+    return builder_.getI64IntegerAttr(maxRows(llm::domainOf(value)) * rowBytes(value));
+  }
+
+  Value declare(llm::RefOp ref) {
+    if (auto cache = dyn_cast<llm::KvType>(ref.getType()))
+      return plan::CacheOp::create(builder_, ref.getSymbol(),
+                                   cpu::KvLayout(cache, limits_.getPageTokens()).pageBytes());
+    return plan::WeightOp::create(builder_, ref.getSymbol(),
+                                  cpu::weightBytes(cast<RankedTensorType>(ref.getType())), nullptr);
+  }
+
+  Value declare(llm::InputOp input) {
+    return plan::InputOp::create(builder_, input.getKindAttr(), input.getGroupAttr(),
+                                 bytesOf(input), nullptr);
+  }
+
+  /// Sources are declared at their first use, which lays weights out in the order they are read.
+  Value memoryOf(Value value) {
+    if (const Value known = memory_.lookup(value))
+      return known;
+    Operation *op = value.getDefiningOp();
+    Value &source = sources_[op->getPropertiesAsAttribute()];
+    if (!source)
+      source = llvm::TypeSwitch<Operation *, Value>(op).Case<llm::RefOp, llm::InputOp>(
+          [&](auto typed) { return declare(typed); });
+    return source;
+  }
+
+  plan::KernelOp kernelFor(Operation *op, ArrayRef<Value> arguments) {
+    ImplicitLocOpBuilder builder(op->getLoc(), op->getContext());
+    OwningOpRef<plan::KernelOp> kernel = plan::KernelOp::create(builder, kernelName(op), nullptr);
+    Block *block = builder.createBlock(&kernel->getDefinition());
+    IRMapping mapping;
+    for (Value argument : arguments)
+      mapping.map(argument, block->addArgument(argument.getType(), argument.getLoc()));
+    builder.clone(*op, mapping);
+
+    std::string text;
+    llvm::raw_string_ostream stream(text);
+    kernel->print(stream, OpPrintingFlags().printGenericOpForm());
+    plan::KernelOp &shared = kernels_[text];
+    if (!shared) {
+      shared = kernel.release();
+      symbols_.insert(shared, Block::iterator(program_));
+    }
+    return shared;
+  }
+
+  void dispatch(Operation *op) {
+    llvm::SetVector<Value> arguments(op->operand_begin(), op->operand_end());
+    getUsedValuesDefinedAbove(op->getRegions(), arguments);
+    SmallVector<Value> bindings =
+        llvm::map_to_vector(arguments, [&](Value argument) { return memoryOf(argument); });
+    SmallVector<int32_t> writes;
+    for (OpResult result : op->getResults()) {
+      const Value updated = fused::updatedValue(result);
+      if (!updated)
+        bindings.push_back(plan::BufferOp::create(builder_, bytesOf(result), nullptr));
+      const Value memory = updated ? memoryOf(updated) : bindings.back();
+      memory_[result] = memory;
+      writes.push_back(static_cast<int32_t>(llvm::find(bindings, memory) - bindings.begin()));
+    }
+
+    llvm::SetVector<Value> after;
+    for (Value binding : bindings)
+      if (const Value writer = accesses_[binding].writer)
+        after.insert(writer);
+    for (int32_t written : writes)
+      after.insert_range(accesses_[bindings[written]].readers);
+    const Value done =
+        plan::DispatchOp::create(builder_, kernelFor(op, arguments.getArrayRef()).getSymName(),
+                                 bindings, writes, after.getArrayRef());
+    for (Value binding : bindings)
+      accesses_[binding].readers.push_back(done);
+    for (int32_t written : writes)
+      accesses_[bindings[written]] = {done, {}};
+  }
+
+  LogicalResult declareOutputs(func::ReturnOp exit) {
+    for (auto [number, value] : llvm::enumerate(exit.getOperands())) {
+      auto name = step_.getResultAttrOfType<StringAttr>(number, kOutputName);
+      if (!name || !llm::isActivation(value.getType()))
+        return step_.emitOpError()
+               << "result " << number << " must be an activation named by " << kOutputName;
+      plan::OutputOp::create(builder_, name.getValue(), memoryOf(value), llm::domainOf(value),
+                             llm::widthOf(value), rowBytes(value));
+    }
+    return success();
+  }
+
+  func::FuncOp step_;
+  llm::LimitsAttr limits_;
+  SymbolTable symbols_;
+  ImplicitLocOpBuilder builder_;
+  plan::ProgramOp program_;
+  DenseMap<Value, Value> memory_;
+  DenseMap<Attribute, Value> sources_;
+  DenseMap<Value, Accesses> accesses_;
+  llvm::StringMap<plan::KernelOp> kernels_;
+};
+
+struct Schedule : impl::ScheduleBase<Schedule> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    auto step = module.lookupSymbol<func::FuncOp>(kStepFunction);
+    auto limits = module->getAttrOfType<llm::LimitsAttr>(llm::LimitsAttr::kName);
+    if (!step || step.isExternal() || step.getNumArguments() != 0 || !limits) {
+      module.emitError() << "scheduling needs " << llm::LimitsAttr::kName << " and a function @"
+                         << kStepFunction << " with no arguments";
+      signalPassFailure();
+    } else if (failed(Scheduler(step, limits).run())) {
+      signalPassFailure();
+    } else {
+      step.erase();
+    }
+  }
+};
+
+} // namespace
+} // namespace ingot::passes
