@@ -17,6 +17,7 @@ constexpr int32_t kDefaultDecode = 128;
 /// Sequences of random tokens that grow together. Nothing is sampled.
 class Workload {
 public:
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): every run should get the same ids.
   Workload(Executor &executor, int32_t batch)
       : vocabSize_(executor.limits().vocabSize), pool_(executor.limits()), stepper_(executor) {
     sequences_.reserve(batch);
@@ -40,7 +41,7 @@ public:
 
 private:
   int32_t vocabSize_;
-  std::mt19937 random_; // NOLINT(bugprone-random-generator-seed): every run gets the same ids.
+  std::mt19937 random_;
   PagePool pool_;
   Stepper stepper_;
   std::vector<Sequence> sequences_;

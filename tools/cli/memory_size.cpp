@@ -24,9 +24,9 @@ uint64_t parseMemorySize(std::string_view text, uint64_t wholeBytes) {
        {"TiB", 0x1p40},
        {"%", static_cast<double>(wholeBytes) / 100}});
   double number = 0; // Stays 0 if the text does not start with one.
-  const char *end = text.data() + text.size();
-  const std::string_view suffix(
-      std::from_chars(text.data(), end, number, std::chars_format::fixed).ptr, end);
+  const char *stop =
+      std::from_chars(text.data(), text.data() + text.size(), number, std::chars_format::fixed).ptr;
+  const std::string_view suffix = text.substr(stop - text.data());
   for (const auto &[unit, scale] : units) {
     const double bytes = number * scale;
     if (unit == suffix && bytes >= 1 && bytes < 0x1p63 && (unit != "%" || number <= 100))

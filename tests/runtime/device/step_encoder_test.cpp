@@ -27,7 +27,7 @@ protected:
   Ints input(fb::InputKind kind, int count, uint32_t group = 0) const {
     for (const auto &entry : toy.program().inputs)
       if (entry->kind == kind && entry->cache_group == group) {
-        const int32_t *first = buffer.data() + entry->offset_bytes / sizeof(int32_t);
+        const int32_t *first = &buffer.at(entry->offset_bytes / sizeof(int32_t));
         return {first, first + count};
       }
     return {};

@@ -90,7 +90,10 @@ TEST(ThreadPool, AStoppedThreadHoldsNobodyUp) {
   ThreadPool pool(2, 3);
   std::array<pthread_t, 2> handles{};
   onEveryThread(pool, 2, [&](int thread) { handles[thread] = ::pthread_self(); });
-  const auto earlier = std::signal(SIGUSR1, freeze);
+  // Without SA_RESTART, as ThreadSanitizer runs the handler only once a system call has returned.
+  struct sigaction action{};
+  action.sa_handler = freeze;
+  ::sigaction(SIGUSR1, &action, nullptr);
   ::pthread_kill(handles[1], SIGUSR1);
   while (!frozen)
     std::this_thread::yield();
@@ -103,7 +106,7 @@ TEST(ThreadPool, AStoppedThreadHoldsNobodyUp) {
   // Back again, it joins the next run and repeats nothing.
   onEveryThread(pool, 2, [](int) {});
   EXPECT_THAT(tasks, testing::ElementsAre(50, 0));
-  std::signal(SIGUSR1, earlier);
+  std::signal(SIGUSR1, SIG_DFL);
 }
 
 TEST(ThreadPool, FlushesSubnormalsOnEveryThreadOnlyDuringARun) {
