@@ -30,15 +30,17 @@ PerColumn<float> signedExtremes(const Block<float> &weights) {
 /// fixes the codes; least squares then gives their best scale, and how much of the weights' energy
 /// they explain.
 PerColumn<float> searchScales(const Block<float> &weights, float zero) {
-  constexpr int kCandidates = 12;
-  constexpr float kFirstOffset = -1.5F;
-  constexpr float kOffsetStep = 0.25F;
+  constexpr std::array kOffsets = {0.0F,  -0.25F, 0.25F, -0.5F,  0.5F,  -0.75F,
+                                   0.75F, -1.0F,  1.0F,  -1.25F, 1.25F, -1.5F};
+  // A gain within rounding noise must not displace the first candidate, which is exact for weights
+  // that were quantized before.
+  constexpr float kWorthwhile = 1 + 1e-6F;
 
   const PerColumn<float> extremes = signedExtremes(weights);
   PerColumn<float> scales{};
   PerColumn<float> mostExplained{};
-  for (int candidate = 0; candidate < kCandidates; ++candidate) {
-    const float extremeCode = -(zero + kFirstOffset + kOffsetStep * static_cast<float>(candidate));
+  for (const float offset : kOffsets) {
+    const float extremeCode = -(zero + offset);
     PerColumn<float> toCode;
     for (int64_t c = 0; c < kPanel; ++c)
       toCode[c] = extremeCode * inverse(extremes[c]);
@@ -52,7 +54,7 @@ PerColumn<float> searchScales(const Block<float> &weights, float zero) {
       }
     for (int64_t c = 0; c < kPanel; ++c) {
       const float scale = cross[c] / std::max(square[c], 1.0F);
-      const bool better = scale * cross[c] > mostExplained[c];
+      const bool better = scale * cross[c] > mostExplained[c] * kWorthwhile;
       mostExplained[c] = better ? scale * cross[c] : mostExplained[c];
       scales[c] = better ? scale : scales[c];
     }

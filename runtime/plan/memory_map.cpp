@@ -1,12 +1,9 @@
 #include "runtime/plan/memory_map.h"
 
 #include "runtime/support/error.h"
-#include "runtime/support/file_descriptor.h"
 #include "runtime/support/text_format.h"
 
-#include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 
 #include <cerrno>
 
@@ -59,16 +56,8 @@ MemoryMap::~MemoryMap() {
 }
 
 MemoryMap MemoryMap::ofFile(const std::filesystem::path &path) {
-  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-  const FileDescriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  if (!file && (errno == ENOENT || errno == ENOTDIR))
-    refuse("{} does not exist", path.string());
-  struct stat status{};
-  if (!file || ::fstat(file.get(), &status) != 0)
-    failWithErrno("open", path.string());
-  if (!S_ISREG(status.st_mode))
-    refuse("{} is not a regular file", path.string());
-  return {static_cast<uint64_t>(status.st_size), file.get(), path.string()};
+  const RegularFile file(path);
+  return {file.sizeBytes, file.descriptor.get(), path.string()};
 }
 
 MemoryMap MemoryMap::ofZeros(uint64_t sizeBytes, const std::string &purpose) {

@@ -1,7 +1,6 @@
 #include "runtime/support/mapped_file.h"
 
 #include "runtime/support/error.h"
-#include "runtime/support/file_descriptor.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -11,23 +10,27 @@
 
 namespace ingot {
 
-MappedFile::MappedFile(const std::filesystem::path &path) {
-  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-  const FileDescriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  if (!file && (errno == ENOENT || errno == ENOTDIR))
+// Without O_NONBLOCK, opening a named pipe would wait for a writer.
+RegularFile::RegularFile(const std::filesystem::path &path)
+    : descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+  if (!descriptor && (errno == ENOENT || errno == ENOTDIR))
     refuse("{} does not exist", path.string());
   struct stat status{};
-  if (!file || ::fstat(file.get(), &status) != 0)
+  if (!descriptor || ::fstat(descriptor.get(), &status) != 0)
     failWithErrno("open", path.string());
   if (!S_ISREG(status.st_mode))
     refuse("{} is not a regular file", path.string());
-  const auto size = static_cast<size_t>(status.st_size);
-  if (size == 0)
+  sizeBytes = status.st_size;
+}
+
+MappedFile::MappedFile(const std::filesystem::path &path) {
+  const RegularFile file(path);
+  if (file.sizeBytes == 0)
     return;
-  void *address = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
+  void *address = ::mmap(nullptr, file.sizeBytes, PROT_READ, MAP_PRIVATE, file.descriptor.get(), 0);
   if (address == MAP_FAILED)
     failWithErrno("map", path.string());
-  bytes_ = {static_cast<const uint8_t *>(address), size};
+  bytes_ = {static_cast<const uint8_t *>(address), file.sizeBytes};
 }
 
 MappedFile::MappedFile(MappedFile &&other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}

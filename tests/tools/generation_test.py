@@ -39,11 +39,13 @@ class Run(CommandTest):
 
     def test_stops_at_the_end_of_text_token(self):
         model = copy_of("llama")
-        vocabulary = json.loads((model / "tokenizer.json").read_text("utf-8"))["model"]["vocab"]
-        letter = next(character for character in GREEDY["text"] if character.isalpha())
-        edit_config(model, eos_token_id=[1, vocabulary[letter]])
+        ids = GREEDY["ids"]
+        stop = next(place for place in range(3, len(ids)) if ids[place] not in ids[:place])
+        edit_config(model, eos_token_id=[1, ids[stop]])
         text = generate(compile_model(model, "--exact"), GREEDY, "--temperature", 0)
-        self.assertEqual(text, GREEDY["text"].partition(letter)[0] + "\n")
+        before = generate(shared_plan("llama", "--exact"), {**GREEDY, "ids": ids[:stop]})
+        self.assertEqual(text, before)
+        self.assertLess(len(text), len(GREEDY["text"]))
 
     def test_a_seed_fixes_the_text(self):
         self.assertEqual(sample("--seed", 7, "--threads", 1), sample("--seed", 7, "--threads", 3))

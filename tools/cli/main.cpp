@@ -1,54 +1,15 @@
-// The only file that includes CLI11, which is slow to compile.
-
 #include "runtime/device/cpu/cpu_executor.h"
 #include "runtime/support/error.h"
-#include "runtime/support/log.h"
 #include "runtime/support/version.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/flags.h"
 #include "tools/cli/memory_size.h"
 #include "tools/cli/run_main.h"
-#include "tools/cli/streams.h"
 
-#include <CLI/CLI.hpp>
-
-#include <charconv>
 #include <limits>
 
 namespace ingot::cli {
 namespace {
-
-template <typename T>
-struct NumberOf {
-  using Type = T;
-};
-template <typename T>
-struct NumberOf<std::optional<T>> : NumberOf<T> {};
-
-/// Stricter than CLI11's own conversion, which reads 010 as octal and lets NaN through a range.
-template <typename Target, typename Number = typename NumberOf<Target>::Type>
-CLI::Option *addNumber(CLI::App &command, const std::string &flag, Target &target,
-                       std::type_identity_t<Number> least, std::type_identity_t<Number> most,
-                       const std::string &help) {
-  const auto parse = [=, &target](const std::string &text) {
-    Number value{};
-    const char *end = text.data() + text.size();
-    const auto [stop, error] = std::from_chars(text.data(), end, value);
-    const bool inRange = value >= least && value <= most;
-    if (error != std::errc() || stop != end || !inRange)
-      fail(ErrorKind::Usage, "{} is '{}', but must be a {} from {} to {}", flag, text,
-           std::is_integral_v<Number> ? "whole number" : "number", least, most);
-    target = value;
-  };
-  return command.add_option_function<std::string>(flag, parse, help)
-      ->type_name(std::is_integral_v<Number> ? "N" : "X");
-}
-
-/// Tells an empty value from an absent one, which CLI11's own optionals do not.
-CLI::Option *addText(CLI::App &command, const std::string &flag, const std::string &typeName,
-                     std::optional<std::string> &target, const std::string &help) {
-  const auto store = [&target](const std::string &text) { target = text; };
-  return command.add_option_function<std::string>(flag, store, help)->type_name(typeName);
-}
 
 /// cpu, or cuda or hip with optional device numbers.
 bool isDevice(std::string_view text) {
@@ -84,29 +45,11 @@ public:
   }
 
   void execute(int argc, char **argv) {
-    try {
-      app_.parse(argc, argv);
-      if (app_.get_subcommands().empty())
-        fail(ErrorKind::Usage, "no command was given. See `ingot --help`.");
-    } catch (const CLI::CallForHelp &) {
-      print(app_.help());
-    } catch (const CLI::CallForVersion &request) {
-      print(fmt::format("{}\n", request.what()));
-    } catch (const CLI::ParseError &error) {
-      const std::vector<CLI::App *> chosen = app_.get_subcommands();
-      fail(ErrorKind::Usage, "{}. See `ingot {}--help`.", error.what(),
-           chosen.empty() ? "" : chosen.front()->get_name() + " ");
-    }
+    if (parseFlags(app_, argc, argv) && app_.get_subcommands().empty())
+      fail(ErrorKind::Usage, "no command was given. See `ingot --help`.");
   }
 
 private:
-  static void addLogFlags(CLI::App &command) {
-    command.add_flag_callback(
-        "-q,--quiet", [] { log::setLevel(log::Level::Warning); }, "Log only warnings and errors");
-    command.add_flag_callback(
-        "-v,--verbose", [] { log::setLevel(log::Level::Debug); }, "Log details too");
-  }
-
   CLI::App &addCommand(const std::string &name, const std::string &description) {
     CLI::App &command = *app_.add_subcommand(name, description);
     command.add_option("PLAN", plan_, "A file that `ingot compile` wrote")

@@ -1,0 +1,96 @@
+#include "tests/kernels/loaded_model.h"
+
+#include <cmath>
+
+namespace ingot::test {
+namespace {
+
+// Bounds on the worst position's relative error, by what is rounded. Each is a few dozen times the
+// rounding unit: 2^-24 for f32, 2^-11 for f16, and 2^-8 of a group's largest for int8.
+constexpr double kNothingRounded = 2e-5;
+constexpr double kCacheRounded = 5e-3;
+constexpr double kActivationsRounded = 8e-2;
+
+/// Past two segments of the context, and two blocks of rows.
+constexpr size_t kTokens = 300;
+
+double worstError(const Logits &got, const Logits &want) {
+  double worst = 0;
+  for (size_t row = 0; row < want.size(); ++row) {
+    double error = 0;
+    double size = 0;
+    for (size_t i = 0; i < want[row].size(); ++i) {
+      error += std::pow(got.at(row).at(i) - want[row][i], 2);
+      size += std::pow(want[row][i], 2);
+    }
+    worst = std::isfinite(error) ? std::max(worst, std::sqrt(error / size)) : INFINITY;
+  }
+  return worst;
+}
+
+double errorOf(const ModelShape &shape, const Variant &variant, size_t count = kTokens) {
+  const RandomModel model(shape);
+  const std::vector<int32_t> tokens = model.randomTokens(count, 1);
+  const auto executor = makeCpuExecutor(compileModel(model, variant.options()));
+  return worstError(scoreAlone(*executor, tokens, count), referenceLogits(model, tokens));
+}
+
+double toleranceOf(const Variant &variant) {
+  if (variant.exact)
+    return kNothingRounded;
+  const bool pairs = variant.options().targets.front().dot == kernels::cpu::DotProduct::Pairs;
+  const bool byteActivations = variant.weights == "int4" || (variant.weights == "int8" && !pairs);
+  return byteActivations ? kActivationsRounded : kCacheRounded;
+}
+
+using Accuracy = VariantTest;
+
+TEST_P(Accuracy, MatchesThePlainReference) {
+  static const RandomModel model({});
+  static const std::vector<int32_t> tokens = model.randomTokens(kTokens, 1);
+  static const Logits expected = referenceLogits(model, tokens);
+  const auto executor = makeCpuExecutor(compileModel(model, GetParam().options()));
+  EXPECT_LT(worstError(scoreAlone(*executor, tokens, kTokens), expected), toleranceOf(GetParam()));
+}
+
+INSTANTIATE_TEST_SUITE_P(, Accuracy, testing::ValuesIn(everyVariant()),
+                         testing::PrintToStringParamName());
+
+TEST(AccuracyOfShapes, HoldsWhereNothingFillsAVector) {
+  for (const ModelShape &shape : awkwardShapes())
+    for (const Variant &variant : {Variant{"host", "int4", true}, Variant{"portable-16", "bf16"}})
+      EXPECT_LT(errorOf(shape, variant), toleranceOf(variant))
+          << variant << ", heads of " << shape.headSize;
+}
+
+TEST(AccuracyOfActivations, HoldsForEach) {
+  for (const char *name : {"silu", "gelu", "gelu_new", "quick_gelu", "relu", "relu2"})
+    EXPECT_LT(errorOf({.intermediate = 64, .layers = 1, .activation = name}, {.exact = true}, 20),
+              kNothingRounded)
+        << name;
+}
+
+TEST(AccuracyOfRope, HoldsAtTheAnglesOfAMillionPositions) {
+  // Every frequency is a power of two, so each angle is exact in f32.
+  const ModelShape shape{
+      .intermediate = 32, .headSize = 8, .ropeTheta = 256, .ropeFactor = 0x1p-12};
+  EXPECT_LT(errorOf(shape, {.exact = true}), kNothingRounded);
+}
+
+TEST(AccuracyOfCache, SaturatesWhereF16WouldOverflow) {
+  RandomModel model({.intermediate = 32, .layers = 1});
+  const std::vector<int32_t> tokens = model.randomTokens(20, 1);
+  float &bias = model.tensors.at("model.layers.0.self_attn.v_proj.bias").values.front();
+  bias = 65504;
+  const Logits expected = referenceLogits(model, tokens);
+  bias = 1e6;
+  for (const bool convertsF16 : {false, true}) {
+    CompileOptions options = Variant().options();
+    options.targets.front().convertsF16 &= convertsF16;
+    const auto executor = makeCpuExecutor(compileModel(model, options));
+    EXPECT_LT(worstError(scoreAlone(*executor, tokens, 20), expected), kCacheRounded);
+  }
+}
+
+} // namespace
+} // namespace ingot::test
