@@ -1,0 +1,62 @@
+// RUN: ingot-opt %s --ingot-choose-encodings | FileCheck %s --check-prefixes=CHECK,AUTO
+// RUN: ingot-opt %s --ingot-choose-encodings=dtype=f32 | FileCheck %s --check-prefixes=CHECK,FLOAT -DTYPE=f32
+// RUN: ingot-opt %s --ingot-choose-encodings=dtype=f16 | FileCheck %s --check-prefixes=CHECK,FLOAT -DTYPE=f16
+// RUN: ingot-opt %s --ingot-choose-encodings=dtype=bf16 | FileCheck %s --check-prefixes=CHECK,FLOAT -DTYPE=bf16
+// RUN: ingot-opt %s --ingot-choose-encodings=bits=4 | FileCheck %s --check-prefixes=CHECK,INT -DBITS=4 -DTYPE=f32
+// RUN: ingot-opt %s --ingot-choose-encodings="bits=8 dtype=f16" | FileCheck %s --check-prefixes=CHECK,INT -DBITS=8 -DTYPE=f16
+
+// RUN: not ingot-opt %s --ingot-choose-encodings=bits=3 2>&1 | FileCheck %s --check-prefix=USAGE
+// RUN: not ingot-opt %s --ingot-choose-encodings=dtype=f64 2>&1 | FileCheck %s --check-prefix=USAGE
+// USAGE: error: bits must be 0, 4 or 8, and dtype auto, f32, f16 or bf16{{$}}
+
+!x = tensor<?x8xf32>
+!last = tensor<?x8xf32, #llm.rows<logit_rows>>
+!w = tensor<8x8xf32>
+
+// AUTO:  @projection : tensor<8x8xf32, #llm.float<bf16>>
+// FLOAT: @projection : tensor<8x8xf32, #llm.float<[[TYPE]]>>
+// INT:   @projection : tensor<8x8xf32, #llm.affine<bits = [[BITS]], group = 32>>
+llm.weight @projection : !w = [#llm.slice<"projection" : bf16, count = 8>]
+
+// AUTO:  @tokens : tensor<8x8xf32, #llm.float<f16>>
+// FLOAT: @tokens : tensor<8x8xf32, #llm.float<[[TYPE]]>>
+// INT:   @tokens : tensor<8x8xf32, #llm.affine<bits = [[BITS]], group = 32>>
+llm.weight @tokens : !w = [#llm.slice<"tokens" : f16, count = 8>]
+
+// The head never has fewer than 8 bits, though an embedding reads it too.
+// AUTO:  @tied_head : tensor<8x8xf32, #llm.float<bf16>>
+// FLOAT: @tied_head : tensor<8x8xf32, #llm.float<[[TYPE]]>>
+// INT:   @tied_head : tensor<8x8xf32, #llm.affine<bits = 8, group = 32>>
+llm.weight @tied_head : !w = [#llm.slice<"tied_head" : bf16, count = 8>]
+
+// Learned positions are never quantized.
+// AUTO:  @positions : tensor<8x8xf32, #llm.float<f32>>
+// FLOAT: @positions : tensor<8x8xf32, #llm.float<[[TYPE]]>>
+// INT:   @positions : tensor<8x8xf32, #llm.float<[[TYPE]]>>
+llm.weight @positions : !w = [#llm.slice<"positions" : f32, count = 8>]
+
+// CHECK: @vector : tensor<8xf32> =
+llm.weight @vector : tensor<8xf32> = [#llm.slice<"vector" : bf16, count = 8>]
+
+// CHECK: @already_chosen : tensor<8x8xf32, #llm.float<bf16>>
+llm.weight @already_chosen : tensor<8x8xf32, #llm.float<bf16>> = [#llm.slice<"chosen" : f32, count = 8>]
+
+func.func @step(%x: !x, %last: !last) {
+  // CHECK: llm.ref @projection : tensor<8x8xf32, #llm.
+  %projection = llm.ref @projection : !w
+  %y = llm.linear %x, %projection : (!x, !w) -> !x
+
+  %ids = llm.input token_ids : tensor<?xi32>
+  %tokens = llm.ref @tokens : !w
+  %embedded = llm.embed %ids, %tokens : (tensor<?xi32>, !w) -> !x
+
+  %table = llm.ref @tied_head : !w
+  %tied = llm.embed %ids, %table : (tensor<?xi32>, !w) -> !x
+  %head = llm.ref @tied_head : !w
+  %logits = llm.linear %last, %head : (!last, !w) -> !last
+
+  %places = llm.input positions : tensor<?xi32>
+  %positions = llm.ref @positions : !w
+  %placed = llm.embed %places, %positions : (tensor<?xi32>, !w) -> !x
+  return
+}
