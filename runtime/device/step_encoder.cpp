@@ -58,6 +58,9 @@ StepEncoder::StepEncoder(const fb::Program &program, const ExecutorLimits &limit
     case fb::InputKind::SplitTokens:
       splitTokens_.bind(address);
       break;
+    case fb::InputKind::Counts:
+    case fb::InputKind::Sampling:
+      break;
     }
   }
 }

@@ -19,6 +19,10 @@ constexpr int64_t kAlignment = 64;
 using CpuKernel = void (*)(void *const *bindings, void *scratch, int32_t firstRow, int32_t rowCount,
                            int32_t column, int32_t scratchIsWarm);
 
+// A GPU kernel takes one device pointer for each binding, in order, then a pointer to the Counts
+// input. Its shared memory is static. Every dispatch is launched in every step, with its bucket's
+// grid, and blocks beyond the counts exit at once.
+
 /// Consecutive tokens of one sequence, which attend to their whole context or to one segment.
 struct AttentionItem {
   int32_t firstToken;
@@ -40,6 +44,17 @@ struct SplitToken {
   int32_t token;
   int32_t firstPartial;
   int32_t partialCount;
+};
+
+/// How a GPU picks a token from one row of logits.
+struct SamplingRow {
+  /// 0 takes the likeliest token, the lowest id among equals.
+  float inverseTemperature;
+  /// Fresh for each draw.
+  uint32_t seedLow;
+  uint32_t seedHigh;
+  /// Only ids below this are picked.
+  int32_t idLimit;
 };
 
 } // namespace ingot::abi

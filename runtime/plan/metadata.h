@@ -54,5 +54,6 @@ inline uint64_t bytesPerPage(const fb::Program &program) {
 }
 
 constexpr std::string_view kLogitsOutput = "logits";
+constexpr std::string_view kTokensOutput = "tokens";
 
 } // namespace ingot

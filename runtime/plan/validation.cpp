@@ -269,6 +269,10 @@ private:
       return maxRows(fb::Domain::AttentionItems) * sizeof(abi::AttentionItem);
     case fb::InputKind::SplitTokens:
       return maxRows(fb::Domain::SplitTokens) * sizeof(abi::SplitToken);
+    case fb::InputKind::Counts:
+      return std::size(fb::EnumValuesDomain()) * sizeof(int32_t);
+    case fb::InputKind::Sampling:
+      return maxRows(fb::Domain::LogitRows) * sizeof(abi::SamplingRow);
     case fb::InputKind::TokenIds:
     case fb::InputKind::Positions:
     case fb::InputKind::CacheSlots:

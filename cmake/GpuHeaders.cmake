@@ -1,0 +1,35 @@
+# Defines ingot_cuda_headers and ingot_hip_headers, each only where its headers are found. Nothing
+# links a vendor's library: the runtime opens the driver when it runs.
+option(INGOT_WITH_CUDA "Run plans on NVIDIA GPUs, if the CUDA Toolkit's headers are found" ON)
+option(INGOT_WITH_HIP "Run plans on AMD GPUs, if HIP's headers are found" ON)
+
+if(INGOT_WITH_CUDA)
+  find_path(INGOT_CUDA_INCLUDE cudaTypedefs.h
+            HINTS ${CUDAToolkit_ROOT} ENV CUDA_PATH ENV CUDA_HOME
+            PATHS /usr/local/cuda /opt/cuda PATH_SUFFIXES include)
+endif()
+if(INGOT_WITH_CUDA AND INGOT_CUDA_INCLUDE)
+  file(STRINGS ${INGOT_CUDA_INCLUDE}/cuda.h ingot_cuda_version REGEX "^#define CUDA_VERSION ")
+  string(REGEX MATCH "[0-9]+" ingot_cuda_version "${ingot_cuda_version}")
+endif()
+if(ingot_cuda_version GREATER_EQUAL 12000)
+  add_library(ingot_cuda_headers INTERFACE)
+  target_include_directories(ingot_cuda_headers SYSTEM INTERFACE ${INGOT_CUDA_INCLUDE})
+  target_compile_definitions(ingot_cuda_headers INTERFACE INGOT_HAS_CUDA)
+else()
+  message(STATUS "Building without cuda.h 12.0 or later: ingot will not run on NVIDIA GPUs")
+endif()
+
+if(INGOT_WITH_HIP)
+  find_path(INGOT_HIP_INCLUDE hip/hip_runtime_api.h
+            HINTS ENV ROCM_PATH PATHS /opt/rocm PATH_SUFFIXES include)
+endif()
+if(INGOT_WITH_HIP AND INGOT_HIP_INCLUDE)
+  add_library(ingot_hip_headers INTERFACE)
+  target_include_directories(ingot_hip_headers SYSTEM INTERFACE ${INGOT_HIP_INCLUDE})
+  # Without the C++ overloads, a function's name has one type.
+  target_compile_definitions(ingot_hip_headers INTERFACE INGOT_HAS_HIP __HIP_PLATFORM_AMD__
+                                                         __HIP_DISABLE_CPP_FUNCTIONS__)
+else()
+  message(STATUS "Building without hip_runtime_api.h: ingot will not run on AMD GPUs")
+endif()
