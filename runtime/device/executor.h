@@ -1,6 +1,9 @@
 #pragma once
 
+#include "runtime/plan/kernel_abi.h"
+
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -18,7 +21,12 @@ struct StepSequence {
   std::span<const PageTable> pageTables;
   /// How many of `tokens`, counted from the end, need logits.
   int32_t logitRows = 0;
+  /// Asks the device to pick a token from the last of those rows. One that cannot ignores it.
+  std::optional<abi::SamplingRow> draw{};
 };
+
+/// What a device draws from logits that are not finite.
+constexpr int32_t kNoToken = -1;
 
 /// Tokens from any mix of sequences. No two may write to the same page.
 using Step = std::span<const StepSequence>;
@@ -48,6 +56,10 @@ public:
 
   /// One of the last step's rows, which are numbered in token order. Valid until the next step.
   virtual std::span<const float> logits(int32_t row) const = 0;
+
+  /// The token that the device drew from that row, which spares copying its logits. Absent if the
+  /// step asked for none, or the device does not sample.
+  virtual std::optional<int32_t> drawnToken(int32_t /*row*/) const { return std::nullopt; }
 };
 
 } // namespace ingot

@@ -4,7 +4,32 @@
 #include "runtime/support/error.h"
 #include "runtime/support/text_format.h"
 
+#include <algorithm>
+
 namespace ingot {
+namespace {
+
+uint64_t fixedBytes(const fb::Program &program) {
+  return program.weights_bytes() + program.arena_bytes();
+}
+
+/// `supply` says where `bytes` comes from, and `remedy` how to get more.
+void checkFit(const Plan &plan, const fb::Program &program, const ExecutorLimits &limits,
+              uint64_t bytes, std::string_view supply, std::string_view remedy) {
+  const uint64_t pool = poolBytes(program, limits.pages);
+  if (fixedBytes(program) + pool <= bytes)
+    return;
+  const uint64_t tokens = tokensThatFit(plan, program, bytes);
+  fail(ErrorKind::DoesNotFit,
+       "{} needs {} (weights {}, arena {}, KV for {} tokens {}), but {}. {}, or {}.", plan.name(),
+       formatBytes(fixedBytes(program) + pool), formatBytes(program.weights_bytes()),
+       formatBytes(program.arena_bytes()), limits.pages * limits.pageTokens, formatBytes(pool),
+       supply, remedy,
+       tokens == 0 ? "recompile with --quantize or a lower --max-step-tokens"
+                   : fmt::format("lower --max-context: KV for {} tokens fits", tokens));
+}
+
+} // namespace
 
 ExecutorLimits chooseLimits(const Plan &plan, const fb::Program &program,
                             std::optional<int64_t> maxContext, int32_t sequences) {
@@ -44,19 +69,24 @@ uint64_t poolBytes(const fb::Program &program, int32_t pages) {
 
 void checkMemoryBudget(const Plan &plan, const fb::Program &program, const ExecutorLimits &limits,
                        uint64_t budgetBytes) {
-  const uint64_t fixed = program.weights_bytes() + program.arena_bytes();
-  const uint64_t pool = poolBytes(program, limits.pages);
-  if (fixed + pool <= budgetBytes)
-    return;
-  std::string remedy = "Raise --memory, or recompile with --quantize or a lower --max-step-tokens.";
-  if (fixed + bytesPerPage(program) <= budgetBytes)
-    remedy = fmt::format("Raise --memory, or lower --max-context: KV for {} tokens fits.",
-                         (budgetBytes - fixed) / bytesPerPage(program) * limits.pageTokens);
-  fail(ErrorKind::DoesNotFit,
-       "{} needs {} (weights {}, arena {}, KV for {} tokens {}), but the budget is {}. {}",
-       plan.name(), formatBytes(fixed + pool), formatBytes(program.weights_bytes()),
-       formatBytes(program.arena_bytes()), limits.pages * limits.pageTokens, formatBytes(pool),
-       formatBytes(budgetBytes), remedy);
+  checkFit(plan, program, limits, budgetBytes, "the budget is " + formatBytes(budgetBytes),
+           "Raise --memory");
+}
+
+void checkFreeMemory(const Plan &plan, const fb::Program &program, const ExecutorLimits &limits,
+                     uint64_t freeBytes, uint64_t totalBytes) {
+  checkFit(
+      plan, program, limits, freeBytes,
+      fmt::format("the device has {} free of {}", formatBytes(freeBytes), formatBytes(totalBytes)),
+      "Use a device with more free memory");
+}
+
+uint64_t tokensThatFit(const Plan &plan, const fb::Program &program, uint64_t bytes) {
+  if (bytes < fixedBytes(program))
+    return 0;
+  const uint64_t pages =
+      (bytes - fixedBytes(program)) / std::max<uint64_t>(bytesPerPage(program), 1);
+  return std::min<uint64_t>(pages, INT32_MAX) * plan.limits().page_tokens();
 }
 
 } // namespace ingot

@@ -20,4 +20,11 @@ uint64_t poolBytes(const fb::Program &program, int32_t pages);
 void checkMemoryBudget(const Plan &plan, const fb::Program &program, const ExecutorLimits &limits,
                        uint64_t budgetBytes);
 
+/// The same, against what a device has free of its `totalBytes`.
+void checkFreeMemory(const Plan &plan, const fb::Program &program, const ExecutorLimits &limits,
+                     uint64_t freeBytes, uint64_t totalBytes);
+
+/// How many tokens of KV fit in `bytes` beside the weights and the arena.
+uint64_t tokensThatFit(const Plan &plan, const fb::Program &program, uint64_t bytes);
+
 } // namespace ingot

@@ -4,6 +4,7 @@
 #include "runtime/support/error.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace ingot {
 namespace {
@@ -26,6 +27,28 @@ int32_t StepCounts::of(fb::Domain domain) const {
     break;
   }
   return splitTokens;
+}
+
+uint64_t StepCounts::bytesOf(fb::InputKind kind) const {
+  switch (kind) {
+  case fb::InputKind::LogitRows:
+    return logitRows * sizeof(int32_t);
+  case fb::InputKind::PageTables:
+    return tableEntries * sizeof(int32_t);
+  case fb::InputKind::AttentionItems:
+    return attentionItems * sizeof(abi::AttentionItem);
+  case fb::InputKind::SplitTokens:
+    return splitTokens * sizeof(abi::SplitToken);
+  case fb::InputKind::Counts:
+    return std::size(fb::EnumValuesDomain()) * sizeof(int32_t);
+  case fb::InputKind::Sampling:
+    return logitRows * sizeof(abi::SamplingRow);
+  case fb::InputKind::TokenIds:
+  case fb::InputKind::Positions:
+  case fb::InputKind::CacheSlots:
+    break;
+  }
+  return tokens * sizeof(int32_t);
 }
 
 StepEncoder::StepEncoder(const fb::Program &program, const ExecutorLimits &limits,
@@ -59,7 +82,10 @@ StepEncoder::StepEncoder(const fb::Program &program, const ExecutorLimits &limit
       splitTokens_.bind(address);
       break;
     case fb::InputKind::Counts:
+      counts_.bind(address);
+      break;
     case fb::InputKind::Sampling:
+      sampling_.bind(address);
       break;
     }
   }
@@ -77,6 +103,8 @@ StepCounts StepEncoder::encode(Step step) {
     at.logitRows += sequence.logitRows;
     at.tableEntries += pagesOf(sequence);
   }
+  for (const fb::Domain domain : fb::EnumValuesDomain())
+    counts_.set(static_cast<int32_t>(domain), at.of(domain));
   return static_cast<const StepCounts &>(at);
 }
 
@@ -111,6 +139,13 @@ void StepEncoder::check(const StepSequence &sequence) const {
   for (const int32_t id : sequence.tokens)
     if (id < 0 || id >= limits_.vocabSize)
       refuse("token id {} is outside the vocabulary of {}", id, limits_.vocabSize);
+  if (const auto &draw = sequence.draw) {
+    if (draw->idLimit < 1 || draw->idLimit > limits_.vocabSize)
+      refuse("a draw is from {} ids, but the vocabulary has {}", draw->idLimit, limits_.vocabSize);
+    if (!std::isfinite(draw->inverseTemperature) || draw->inverseTemperature < 0)
+      refuse("a draw's inverse temperature is {}, but must be finite and at least 0",
+             draw->inverseTemperature);
+  }
 
   if (sequence.pageTables.size() != groups_.size())
     refuse("a sequence has {} page tables, but the plan has {} cache groups",
@@ -143,8 +178,13 @@ void StepEncoder::writeTokens(const StepSequence &sequence, const Cursor &at) co
     tokenIds_.set(at.tokens + i, sequence.tokens[i]);
     positions_.set(at.tokens + i, sequence.firstPosition + i);
   }
-  for (int32_t i = 0; i < sequence.logitRows; ++i)
+  // The sampling kernel runs on every row, asked for or not.
+  const abi::SamplingRow greedy{0, 0, 0, limits_.vocabSize};
+  for (int32_t i = 0; i < sequence.logitRows; ++i) {
     logitRows_.set(at.logitRows + i, at.tokens + count - sequence.logitRows + i);
+    sampling_.set(at.logitRows + i,
+                  i + 1 == sequence.logitRows ? sequence.draw.value_or(greedy) : greedy);
+  }
 
   const int32_t pages = pagesOf(sequence);
   const int32_t pageTokens = limits_.pageTokens;

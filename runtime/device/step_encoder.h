@@ -12,8 +12,13 @@ struct StepCounts {
   int32_t logitRows = 0;
   int32_t attentionItems = 0;
   int32_t splitTokens = 0;
+  /// In the page tables of each cache group.
+  int32_t tableEntries = 0;
 
   int32_t of(fb::Domain domain) const;
+
+  /// How much of an input the step uses, from its start.
+  uint64_t bytesOf(fb::InputKind kind) const;
 };
 
 /// Checks steps, since kernels check nothing, and writes them into a program's step buffer.
@@ -50,7 +55,6 @@ private:
 
   /// How much of each section the sequences so far have taken.
   struct Cursor : StepCounts {
-    int32_t tableEntries = 0;
     int32_t partials = 0;
   };
 
@@ -72,6 +76,8 @@ private:
   Section<int32_t> logitRows_;
   Section<abi::AttentionItem> items_;
   Section<abi::SplitToken> splitTokens_;
+  Section<int32_t> counts_;
+  Section<abi::SamplingRow> sampling_;
   std::vector<GroupSections> groups_;
 };
 

@@ -2,6 +2,7 @@
 
 #include "runtime/support/narrow_float.h"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -36,15 +37,16 @@ public:
     }
   }
 
-  /// Returns the end of what it wrote.
-  uint8_t *write(uint8_t *to, RandomWords &random) const {
+  uint64_t sizeBytes() const { return sizeBytes_; }
+
+  /// Writes all of the run or a piece. Cutting at multiples of 32 bytes changes no value.
+  void write(uint8_t *to, uint64_t bytes, RandomWords &random) const {
     if (kind_ == fb::FillKind::RandomBytes)
-      writeBlocks(to, [&] { return random.next(); });
+      writeBlocks(to, bytes, [&] { return random.next(); });
     else if (kind_ == fb::FillKind::F32)
-      writeBlocks(to, [&] { return draw<uint32_t>(random.next()); });
+      writeBlocks(to, bytes, [&] { return draw<uint32_t>(random.next()); });
     else
-      writeBlocks(to, [&] { return draw<uint16_t>(random.next()); });
-    return to + sizeBytes_;
+      writeBlocks(to, bytes, [&] { return draw<uint16_t>(random.next()); });
   }
 
 private:
@@ -57,8 +59,7 @@ private:
   }
 
   template <typename NextBlock>
-  void writeBlocks(uint8_t *to, NextBlock nextBlock) const {
-    uint64_t remaining = sizeBytes_;
+  static void writeBlocks(uint8_t *to, uint64_t remaining, NextBlock nextBlock) {
     auto block = nextBlock();
     for (; remaining > sizeof block; remaining -= sizeof block, to += sizeof block) {
       std::memcpy(to, &block, sizeof block);
@@ -75,17 +76,29 @@ private:
 } // namespace
 
 void fillSyntheticWeights(const fb::Program &program, uint8_t *weights) {
+  generateSyntheticWeights(program, uint64_t{1} << 62,
+                           [&](uint64_t offset, uint64_t) { return weights + offset; });
+}
+
+void generateSyntheticWeights(const fb::Program &program, uint64_t pieceBytes,
+                              const WeightPlacer &place) {
   RandomWords random;
   std::vector<Run> runs;
   for (const fb::Weight *weight : list(program.weights())) {
     runs.clear();
     for (const fb::Fill *fill : list(weight->synthetic()))
       runs.emplace_back(*fill);
-    uint8_t *next = weights + weight->offset_bytes();
-    const uint8_t *end = next + weight->size_bytes();
-    while (next != end)
-      for (const Run &run : runs)
-        next = run.write(next, random);
+    uint64_t next = weight->offset_bytes();
+    const uint64_t end = next + weight->size_bytes();
+    while (next != end) {
+      for (const Run &run : runs) {
+        for (const uint64_t runEnd = next + run.sizeBytes(); next != runEnd;) {
+          const uint64_t bytes = std::min(pieceBytes, runEnd - next);
+          run.write(place(next, bytes), bytes, random);
+          next += bytes;
+        }
+      }
+    }
   }
 }
 

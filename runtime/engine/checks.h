@@ -25,7 +25,7 @@ inline void checkLogits(std::span<const float> logits, size_t firstId = 0) {
   for (size_t i = 0; i < logits.size(); ++i)
     if (!std::isfinite(logits[i]))
       refuse("the logit of token {} is {}: the weights are damaged, or an activation overflowed. "
-             "Run `ingot verify`, or recompile with --exact.",
+             "Run `ingot verify`, or recompile with --exact for a CPU or --dtype bf16 for a GPU.",
              firstId + i, logits[i]);
 }
 

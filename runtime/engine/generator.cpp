@@ -7,8 +7,8 @@
 namespace ingot {
 
 Generator::Generator(Executor &executor, Sampler sampler)
-    : limits_(executor.limits()), sampler_(std::move(sampler)), pool_(limits_), stepper_(executor) {
-}
+    : executor_(executor), limits_(executor.limits()), sampler_(std::move(sampler)), pool_(limits_),
+      stepper_(executor) {}
 
 int64_t Generator::add(GenerationRequest request) {
   checkTokens(request.prompt, limits_);
@@ -25,6 +25,7 @@ int64_t Generator::add(GenerationRequest request) {
                       .endOfTextIds = std::move(request.endOfTextIds),
                       .sampling = request.sampling,
                       .random = std::mt19937_64(request.seed)});
+  prepareDraw(running_.back());
   return added_++;
 }
 
@@ -36,14 +37,23 @@ std::span<const GeneratedToken> Generator::step() {
     sequences_.push_back(&running.sequence);
   }
   generated_.clear();
-  for (const auto &[index, logits] : stepper_.step(sequences_))
-    generated_.push_back(extend(*requests_[index], logits));
+  for (const auto &[index, row] : stepper_.step(sequences_))
+    generated_.push_back(extend(*requests_[index], row));
   running_.remove_if([](const Running &running) { return running.finish != Finish::NotYet; });
   return generated_;
 }
 
-GeneratedToken Generator::extend(Running &running, std::span<const float> logits) {
-  const int32_t token = sampler_.sample(logits, running.sampling, running.random());
+void Generator::prepareDraw(Running &running) const {
+  running.nextDraw = running.random();
+  running.sequence.setDraw(sampler_.deviceDraw(running.sampling, running.nextDraw));
+}
+
+GeneratedToken Generator::extend(Running &running, int32_t row) {
+  int32_t token = executor_.drawnToken(row).value_or(kNoToken);
+  // Where the device found logits that are not finite, the host's sampler says which.
+  if (token == kNoToken)
+    token = sampler_.sample(executor_.logits(row), running.sampling, running.nextDraw);
+  prepareDraw(running);
   running.sequence.append(token);
   if (std::count(running.endOfTextIds.begin(), running.endOfTextIds.end(), token) != 0)
     running.finish = Finish::EndOfText;

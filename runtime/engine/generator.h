@@ -52,11 +52,15 @@ private:
     SamplingOptions sampling;
     /// The standard fixes this engine's output, unlike that of its distributions.
     std::mt19937_64 random;
+    /// The random bits of the next token, whether the device or the host draws it.
+    uint64_t nextDraw = 0;
     Finish finish = Finish::NotYet;
   };
 
-  GeneratedToken extend(Running &running, std::span<const float> logits);
+  void prepareDraw(Running &running) const;
+  GeneratedToken extend(Running &running, int32_t row);
 
+  Executor &executor_;
   ExecutorLimits limits_;
   Sampler sampler_;
   PagePool pool_;

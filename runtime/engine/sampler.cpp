@@ -18,6 +18,10 @@ constexpr int32_t kBlockIds = 512;
 /// The likeliest token weighs 2^36, so the sum over 2^24 tokens fits in 64 bits.
 constexpr float kWeightBits = 36;
 
+/// A device multiplies logits by 1 / temperature, which within these bounds stays a normal float.
+constexpr float kLowestDeviceTemperature = 1e-6F;
+constexpr float kHighestDeviceTemperature = 1e6F;
+
 constexpr int32_t kExponentMask = 0x7f800000;
 
 /// An integer that orders as the float does. Compilers vectorise a maximum only over integers.
@@ -55,15 +59,33 @@ void checkSamplingOptions(const SamplingOptions &options) {
 
 Sampler::Sampler(int32_t vocabSize, const std::function<bool(int32_t)> &hasToken)
     : weights_(vocabSize) {
+  int32_t tokens = 0;
   for (int32_t id = 0; id < vocabSize; ++id) {
     if (!hasToken(id))
       continue;
     if (blocks_.empty() || blocks_.back().end != id || id % kBlockIds == 0)
       blocks_.push_back({id, id});
     ++blocks_.back().end;
+    ++tokens;
   }
   if (blocks_.empty())
     refuse("the tokenizer has no token for any of the model's {} ids", vocabSize);
+  if (tokens == blocks_.back().end)
+    idLimit_ = tokens;
+}
+
+std::optional<abi::SamplingRow> Sampler::deviceDraw(const SamplingOptions &options,
+                                                    uint64_t random) const {
+  const bool greedy = options.temperature == 0;
+  const bool plain = options.topK == 0 && options.topP == 1 &&
+                     options.temperature >= kLowestDeviceTemperature &&
+                     options.temperature <= kHighestDeviceTemperature;
+  if (!idLimit_ || (!greedy && !plain))
+    return std::nullopt;
+  return abi::SamplingRow{.inverseTemperature = greedy ? 0 : 1 / options.temperature,
+                          .seedLow = static_cast<uint32_t>(random),
+                          .seedHigh = static_cast<uint32_t>(random >> 32),
+                          .idLimit = *idLimit_};
 }
 
 int32_t Sampler::sample(std::span<const float> logits, const SamplingOptions &options,

@@ -1,7 +1,10 @@
 #pragma once
 
+#include "runtime/plan/kernel_abi.h"
+
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -30,6 +33,10 @@ public:
   /// `random` is 64 uniformly random bits. Refuses logits that are not finite.
   int32_t sample(std::span<const float> logits, const SamplingOptions &options, uint64_t random);
 
+  /// The same draw as a request to a device, which picks from the same distribution, though not the
+  /// same token. Absent where only sample() can make it.
+  std::optional<abi::SamplingRow> deviceDraw(const SamplingOptions &options, uint64_t random) const;
+
 private:
   struct IdRange {
     int32_t begin;
@@ -43,6 +50,8 @@ private:
 
   /// The ids that have tokens, in short runs.
   std::vector<IdRange> blocks_;
+  /// Set if the ids that have tokens are exactly those below it.
+  std::optional<int32_t> idLimit_;
   /// For each id, its share of the probability. Only the whole part counts.
   std::vector<float> weights_;
   std::vector<float> heap_;

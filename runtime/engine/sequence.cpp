@@ -17,7 +17,8 @@ StepSequence Sequence::nextChunk(int32_t count, int32_t logitRows) {
   return {.tokens = std::span(tokens_).subspan(computed_, count),
           .firstPosition = computed_,
           .pageTables = pageTables_,
-          .logitRows = logitRows};
+          .logitRows = logitRows,
+          .draw = draw_};
 }
 
 void Sequence::truncate(int32_t count) noexcept {

@@ -29,6 +29,9 @@ public:
 
   void append(int32_t token) { tokens_.push_back(token); }
 
+  /// What chunks with logits ask of the device from now on.
+  void setDraw(const std::optional<abi::SamplingRow> &draw) { draw_ = draw; }
+
   /// The next `count` pending tokens as part of a step, with pages taken for them. Valid until the
   /// sequence changes.
   StepSequence nextChunk(int32_t count, int32_t logitRows);
@@ -44,6 +47,7 @@ private:
   std::vector<int32_t> tokens_;
   int32_t computed_ = 0;
   std::vector<PageTable> pageTables_;
+  std::optional<abi::SamplingRow> draw_;
 };
 
 } // namespace ingot

@@ -27,7 +27,7 @@ std::span<const Stepper::CaughtUp> Stepper::step(std::span<Sequence *const> sequ
   for (size_t i = 0; i < chunks_.size(); ++i) {
     sequences[owners_[i]]->advance(static_cast<int32_t>(chunks_[i].tokens.size()));
     if (chunks_[i].logitRows != 0)
-      caughtUp_.push_back({owners_[i], executor_.logits(static_cast<int32_t>(caughtUp_.size()))});
+      caughtUp_.push_back({owners_[i], static_cast<int32_t>(caughtUp_.size())});
   }
   return caughtUp_;
 }

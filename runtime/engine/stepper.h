@@ -7,10 +7,10 @@ namespace ingot {
 /// Packs the pending tokens of several sequences into steps, and runs them. Not thread-safe.
 class Stepper {
 public:
-  /// A sequence with no pending token left, and the logits of its last one.
+  /// A sequence with no pending token left, and the executor's row of logits for its last one.
   struct CaughtUp {
     size_t sequence;
-    std::span<const float> logits;
+    int32_t row;
   };
 
   explicit Stepper(Executor &executor) : executor_(executor) {}

@@ -3,6 +3,7 @@
 #include "runtime/support/error.h"
 #include "runtime/support/text_format.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 
 #include <cerrno>
@@ -45,6 +46,7 @@ MemoryMap::MemoryMap(uint64_t sizeBytes, int descriptor, const std::string &subj
 MemoryMap::MemoryMap(MemoryMap &&other) noexcept { *this = std::move(other); }
 
 MemoryMap &MemoryMap::operator=(MemoryMap &&other) noexcept {
+  std::swap(file_, other.file_);
   std::swap(reserved_, other.reserved_);
   std::swap(bytes_, other.bytes_);
   return *this;
@@ -56,14 +58,24 @@ MemoryMap::~MemoryMap() {
 }
 
 MemoryMap MemoryMap::ofFile(const std::filesystem::path &path) {
-  const RegularFile file(path);
-  return {file.sizeBytes, file.descriptor.get(), path.string()};
+  RegularFile file(path);
+  MemoryMap map(file.sizeBytes, file.descriptor.get(), path.string());
+  map.file_ = std::move(file.descriptor);
+  return map;
 }
 
 MemoryMap MemoryMap::ofZeros(uint64_t sizeBytes, const std::string &purpose) {
   MemoryMap map(sizeBytes, -1, purpose);
   adviseHugePages(map.bytes());
   return map;
+}
+
+void MemoryMap::evict(Bytes part) const {
+  // Both are only advice. The page cache keeps a page that is still mapped, so unmap it first.
+  const int64_t end = part.data() + part.size() - data();
+  const int64_t begin = (part.data() - data()) / ::getpagesize() * ::getpagesize();
+  ::madvise(data() + begin, end - begin, MADV_DONTNEED);
+  ::posix_fadvise(file_.get(), begin, end - begin, POSIX_FADV_DONTNEED);
 }
 
 void adviseHugePages(Bytes bytes) {

@@ -25,10 +25,14 @@ public:
   uint8_t *data() const { return bytes_.data(); }
   std::span<uint8_t> bytes() const { return bytes_; }
 
+  /// Gives back the memory under `part` of a mapped file, page cache too. It stays readable.
+  void evict(Bytes part) const;
+
 private:
   /// Maps `descriptor`, or zeros if that is -1.
   MemoryMap(uint64_t sizeBytes, int descriptor, const std::string &subject);
 
+  FileDescriptor file_;
   std::span<uint8_t> reserved_;
   std::span<uint8_t> bytes_;
 };

@@ -30,6 +30,13 @@ inline const char *segmentKindName(fb::SegmentKind kind) {
   return "unknown";
 }
 
+/// As --device and --target spell it.
+inline const char *deviceKindName(fb::DeviceKind kind) {
+  if (kind == fb::DeviceKind::Cpu)
+    return "cpu";
+  return kind == fb::DeviceKind::Cuda ? "cuda" : "hip";
+}
+
 /// The size of one of the values that a Fill writes.
 constexpr uint64_t valueBytes(fb::FillKind kind) {
   if (kind == fb::FillKind::RandomBytes)
@@ -42,6 +49,14 @@ inline const fb::Output *findOutput(const fb::Program &program, std::string_view
   for (const fb::Output *output : list(program.outputs()))
     if (view(output->name()) == name)
       return output;
+  return nullptr;
+}
+
+/// Null if the program has no input of that kind.
+inline const fb::Input *findInput(const fb::Program &program, fb::InputKind kind) {
+  for (const fb::Input *input : list(program.inputs()))
+    if (input->kind() == kind)
+      return input;
   return nullptr;
 }
 

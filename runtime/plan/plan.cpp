@@ -72,6 +72,13 @@ Plan::Plan(const std::filesystem::path &path)
   for (uint32_t index = 0; index < segments.size(); ++index)
     if (segments[index]->kind() != fb::SegmentKind::Weights)
       checkSegment(index);
+
+  // The driver is given no length, and reads PTX up to a NUL.
+  for (const fb::Program *program : list(metadata_->programs()))
+    if (program->target()->device() == fb::DeviceKind::Cuda &&
+        segment(program->code_segment()).back() != 0)
+      refuseDamaged(name_, fmt::format("the PTX in segment {} does not end with a NUL",
+                                       program->code_segment()));
 }
 
 void Plan::verify() const {

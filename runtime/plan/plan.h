@@ -30,6 +30,9 @@ public:
   /// `index` comes from the metadata.
   Bytes segment(uint32_t index) const;
 
+  /// Gives back the memory under part of a segment, which stays readable.
+  void evict(Bytes part) const { file_->evict(part); }
+
   /// Absent after --tokenizer none.
   std::optional<Bytes> tokenizer() const;
 

@@ -17,6 +17,12 @@ constexpr uint64_t kMaxContext = uint64_t{1} << 30;
 constexpr uint64_t kMaxBlockBytes = uint64_t{1} << 36;
 constexpr uint64_t kMaxRegionBytes = uint64_t{1} << 46;
 constexpr uint64_t kMaxRank = 8;
+constexpr uint64_t kMaxBuckets = 64;
+
+// What both vendors' drivers launch. 4 KiB of parameters hold the bindings and the counts.
+constexpr uint64_t kMaxBlockThreads = 1024;
+constexpr uint64_t kMaxBlocksY = 65535;
+constexpr uint64_t kMaxGpuBindings = 4096 / sizeof(uint64_t) - 1;
 
 /// A table's place in the metadata, with checks of its fields. It is spelled out only on failure.
 struct Place {
@@ -157,6 +163,56 @@ private:
     checkEach("outputs", program.outputs());
     if (!findOutput(program, kLogitsOutput))
       refuse("{}outputs has none named {}", at.prefix(), kLogitsOutput);
+
+    if (program.binary_segment() && program.target()->device() != fb::DeviceKind::Cuda)
+      at.reject("binary_segment", *program.binary_segment(), "but only CUDA programs have one");
+    if (program.target()->device() == fb::DeviceKind::Cpu)
+      at.range("buckets.length", list(program.buckets()).size(), 0, 0);
+    else
+      checkGpuProgram(at, program);
+  }
+
+  void checkGpuProgram(const Place &at, const fb::Program &program) {
+    const auto checkImage = [&](const char *field, uint32_t index) {
+      if (segment(at, field, index, fb::SegmentKind::Code).size_bytes() == 0)
+        at.reject(field, index, "an empty segment");
+    };
+    checkImage("code_segment", program.code_segment());
+    if (const auto index = program.binary_segment())
+      checkImage("binary_segment", *index);
+
+    if (!findInput(program, fb::InputKind::Counts))
+      refuse("{}inputs has none of kind Counts, which every GPU kernel takes", at.prefix());
+    if (findOutput(program, kTokensOutput) && !findInput(program, fb::InputKind::Sampling))
+      refuse("{}inputs has none of kind Sampling, which the output {} needs", at.prefix(),
+             kTokensOutput);
+    at.each("kernels", program.kernels(), [&](const Place &place, const fb::Kernel &kernel) {
+      place.range("block_rows", kernel.block_rows(), 1, 1);
+      place.range("columns", kernel.columns(), 1, 1);
+      place.range("scratch_bytes", kernel.scratch_bytes(), 0, 0);
+      place.range("binding_count", kernel.binding_count(), 0, kMaxGpuBindings);
+    });
+
+    const uint32_t buckets = list(program.buckets()).size();
+    const uint32_t kernels = list(program.kernels()).size();
+    const uint64_t most = limits_.max_step_tokens();
+    at.range("buckets.length", buckets, 1, kMaxBuckets);
+    uint64_t tokens = 0;
+    at.each("buckets", program.buckets(), [&](const Place &place, const fb::Bucket &bucket) {
+      const bool isLast = place.position + 1 == buckets;
+      place.range("max_tokens", bucket.max_tokens(), isLast ? most : tokens + 1,
+                  isLast ? most : most - 1);
+      tokens = bucket.max_tokens();
+      place.range("launches.length", list(bucket.launches()).size(), kernels, kernels);
+      place.each("launches", bucket.launches(), checkLaunch);
+    });
+  }
+
+  static void checkLaunch(const Place &at, const fb::Launch &launch) {
+    at.range("threads", launch.threads(), 1, kMaxBlockThreads);
+    // HIP counts a grid's threads in 32 bits.
+    at.range("blocks_x", launch.blocks_x(), 1, INT32_MAX / launch.threads());
+    at.range("blocks_y", launch.blocks_y(), 1, kMaxBlocksY);
   }
 
   void check(const Place &at, const fb::Weight &weight) const {
@@ -232,7 +288,8 @@ private:
     at.index("buffer", output.buffer(), list(program_->buffers()).size());
     at.known("domain", output.domain());
     const bool isLogits = view(output.name()) == kLogitsOutput;
-    if (isLogits && output.domain() != fb::Domain::LogitRows)
+    if ((isLogits || view(output.name()) == kTokensOutput) &&
+        output.domain() != fb::Domain::LogitRows)
       at.reject("domain", fb::EnumNameDomain(output.domain()), "not LogitRows");
     at.range("columns", output.columns(), isLogits ? plan_.model()->vocab_size() : 1, INT32_MAX);
 

@@ -1,12 +1,14 @@
 #include "runtime/engine/stepper.h"
 #include "runtime/support/error.h"
 #include "runtime/support/json.h"
+#include "runtime/support/text_format.h"
 #include "tools/cli/loading.h"
 #include "tools/cli/stopwatch.h"
 #include "tools/cli/streams.h"
 
 #include <algorithm>
 #include <random>
+#include <set>
 
 namespace ingot::cli {
 namespace {
@@ -14,15 +16,20 @@ namespace {
 constexpr int32_t kDefaultPrefill = 512;
 constexpr int32_t kDefaultDecode = 128;
 
-/// Sequences of random tokens that grow together. Nothing is sampled.
+/// Sequences of random tokens that grow together. Each step picks its likeliest tokens, as `run`
+/// does, but they are not fed back.
 class Workload {
 public:
   // NOLINTNEXTLINE(bugprone-random-generator-seed): every run should get the same ids.
   Workload(Executor &executor, int32_t batch)
-      : vocabSize_(executor.limits().vocabSize), pool_(executor.limits()), stepper_(executor) {
+      : executor_(executor), vocabSize_(executor.limits().vocabSize),
+        sampler_(vocabSize_, [](int32_t) { return true; }), pool_(executor.limits()),
+        stepper_(executor) {
     sequences_.reserve(batch);
-    for (int32_t i = 0; i < batch; ++i)
+    for (int32_t i = 0; i < batch; ++i) {
       views_.push_back(&sequences_.emplace_back(pool_, std::vector<int32_t>()));
+      views_.back()->setDraw(sampler_.deviceDraw({}, 0));
+    }
   }
 
   /// Adds `count` tokens to each sequence and computes them, with logits only for the last.
@@ -30,8 +37,13 @@ public:
     for (Sequence &sequence : sequences_)
       for (int32_t i = 0; i < count; ++i)
         sequence.append(static_cast<int32_t>(random_() % vocabSize_));
-    for (size_t behind = count == 0 ? 0 : sequences_.size(); behind != 0;)
-      behind -= stepper_.step(views_).size();
+    for (size_t behind = count == 0 ? 0 : sequences_.size(); behind != 0;) {
+      for (const Stepper::CaughtUp &done : stepper_.step(views_)) {
+        if (!executor_.drawnToken(done.row))
+          sampler_.sample(executor_.logits(done.row), {}, 0);
+        --behind;
+      }
+    }
   }
 
   void truncate(int32_t length) {
@@ -40,7 +52,9 @@ public:
   }
 
 private:
+  Executor &executor_;
   int32_t vocabSize_;
+  Sampler sampler_;
   std::mt19937 random_;
   PagePool pool_;
   Stepper stepper_;
@@ -83,6 +97,31 @@ double median(std::vector<double> values) {
   return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
+/// The least that a step of the phase reads, on average: each weight once, and each sequence's KV.
+/// A table that is only indexed by token gives one row, which is left out.
+uint64_t bytesPerStep(const Plan &plan, const fb::Program &program, const Phase &phase,
+                      int32_t batch) {
+  const auto isTokenIds = [&](const fb::Binding *binding) {
+    return binding->space() == fb::Space::Input &&
+           program.inputs()->Get(binding->index())->kind() == fb::InputKind::TokenIds;
+  };
+  std::set<uint32_t> read;
+  for (const fb::Dispatch *dispatch : list(program.dispatches())) {
+    const auto &bindings = list(dispatch->bindings());
+    if (std::any_of(bindings.begin(), bindings.end(), isTokenIds))
+      continue;
+    for (const fb::Binding *binding : bindings)
+      if (binding->space() == fb::Space::Weight)
+        read.insert(binding->index());
+  }
+  const uint64_t twiceMeanContext = uint64_t{2} * phase.depth + phase.tokens() + 1;
+  uint64_t bytes =
+      bytesPerPage(program) * batch * twiceMeanContext / 2 / plan.limits().page_tokens();
+  for (const uint32_t index : read)
+    bytes += program.weights()->Get(index)->size_bytes();
+  return bytes;
+}
+
 } // namespace
 
 void bench(const std::string &planPath, const ExecutionFlags &execution, const BenchFlags &flags) {
@@ -100,13 +139,21 @@ void bench(const std::string &planPath, const ExecutionFlags &execution, const B
 
   const int64_t context =
       std::max<int64_t>(prefill, decode == 0 ? 0 : int64_t{flags.depth} + decode);
-  const std::unique_ptr<Executor> executor = loadExecutor(plan, execution, context, flags.batch);
+  const auto [executor, program, gpu] = loadPlan(plan, execution, {context, flags.batch});
   const int threads = threadCount(execution);
+  const Phase decoding{"decode", flags.depth, decode, 1};
 
   Json report = {{"prefill", prefill},   {"decode", decode},       {"depth", flags.depth},
-                 {"batch", flags.batch}, {"repeat", flags.repeat}, {"threads", threads}};
-  for (const Phase &phase :
-       {Phase{"prefill", 0, 1, prefill}, Phase{"decode", flags.depth, decode, 1}}) {
+                 {"batch", flags.batch}, {"repeat", flags.repeat}, {"eager", execution.eager}};
+  report["threads"] = gpu ? Json() : Json(threads);
+  report["device"] = gpu ? gpu->label() : "cpu";
+  report["device_name"] = gpu ? printable(gpu->name) : program.target()->architecture()->str();
+  report["decode_bytes_per_step"] =
+      decode == 0 ? Json() : Json(bytesPerStep(plan, program, decoding, flags.batch));
+  report["peak_bytes_per_s"] =
+      gpu && gpu->peakBytesPerSecond ? Json(*gpu->peakBytesPerSecond) : Json();
+  const std::string where = gpu ? printable(gpu->name) : fmt::format("{} threads", threads);
+  for (const Phase &phase : {Phase{"prefill", 0, 1, prefill}, decoding}) {
     const std::vector<double> rates =
         phase.tokens() == 0 ? std::vector<double>() : measure(*executor, phase, flags);
     report[fmt::format("{}_tokens_per_s", phase.name)] =
@@ -116,9 +163,9 @@ void bench(const std::string &planPath, const ExecutionFlags &execution, const B
       continue;
     const auto [slowest, fastest] = std::minmax_element(rates.begin(), rates.end());
     print(fmt::format("{:<7} {:9.1f} tokens/s ({:.1f} to {:.1f}): {} tokens from depth {}, batch "
-                      "{}, {} threads\n",
+                      "{}, {}\n",
                       phase.name, median(rates), *slowest, *fastest, phase.tokens(), phase.depth,
-                      flags.batch, threads));
+                      flags.batch, where));
   }
   if (flags.json)
     print(report.dump() + '\n');

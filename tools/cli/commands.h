@@ -11,10 +11,12 @@ namespace ingot::cli {
 
 /// The flags of every command that executes a plan.
 struct ExecutionFlags {
-  std::string device = "cpu";
+  /// The best device present if absent.
+  std::optional<std::string> device;
   std::optional<int> threads;
   std::optional<int32_t> maxContext;
   std::optional<std::string> memory;
+  bool eager = false;
 };
 
 struct RunFlags {
@@ -48,6 +50,7 @@ void bench(const std::string &planPath, const ExecutionFlags &execution, const B
 void tokenize(const std::string &planPath, const std::string &text, bool json);
 void verify(const std::string &planPath);
 void dump(const std::string &planPath);
+void doctor(const std::optional<std::string> &planPath);
 
 /// Replaces this process with ingot-compile. `arguments` ends with a null pointer.
 [[noreturn]] void execCompiler(char *const *arguments);

@@ -1,6 +1,10 @@
 #include "tools/cli/loading.h"
 
 #include "runtime/device/cpu/cpu_executor.h"
+#include "runtime/device/cpu/program_choice.h"
+#include "runtime/device/device_choice.h"
+#include "runtime/device/gpu/compatibility.h"
+#include "runtime/device/gpu/gpu_executor.h"
 #include "runtime/support/error.h"
 #include "tools/cli/memory_size.h"
 
@@ -31,18 +35,30 @@ int threadCount(const ExecutionFlags &flags) {
   return flags.threads ? *flags.threads : defaultThreadCount();
 }
 
-std::unique_ptr<Executor> loadExecutor(const Plan &plan, const ExecutionFlags &flags,
-                                       int64_t context, int32_t sequences) {
-  if (flags.device != "cpu")
-    refuse("{} has no code for --device {}: its targets are all CPUs. Use --device cpu.",
-           plan.name(), flags.device);
-  if (const int32_t limit = contextLimit(plan, flags); context > limit && flags.maxContext)
+LoadedPlan loadPlan(const Plan &plan, const ExecutionFlags &flags, const PoolRequest &pool) {
+  if (const int32_t limit = contextLimit(plan, flags); pool.context > limit && flags.maxContext)
     refuse("a context of {} tokens is needed, but --max-context is {}. Ask for less, or raise it.",
-           context, limit);
-  CpuOptions options{.maxContext = context, .sequences = sequences, .threads = threadCount(flags)};
-  if (flags.memory)
-    options.memoryBytes = parseMemorySize(*flags.memory, hostMemoryBytes());
-  return makeCpuExecutor(plan, options);
+           pool.context, limit);
+  const auto budgetOf = [&](uint64_t wholeBytes) {
+    return flags.memory ? std::optional(parseMemorySize(*flags.memory, wholeBytes)) : std::nullopt;
+  };
+
+  const std::optional<ChosenGpu> gpu = chooseDevice(
+      plan, flags.device ? std::optional(parseDeviceRequest(*flags.device)) : std::nullopt);
+  if (gpu) {
+    const GpuOptions options{.maxContext = pool.context,
+                             .leastContext = pool.leastContext,
+                             .sequences = pool.sequences,
+                             .memoryBytes = budgetOf(gpu->info.totalBytes),
+                             .eager = flags.eager};
+    return {makeGpuExecutor(plan, *gpu->driver, gpu->info, options),
+            chooseGpuProgram(plan, gpu->info), gpu->info};
+  }
+  const CpuOptions options{.maxContext = pool.context,
+                           .sequences = pool.sequences,
+                           .threads = threadCount(flags),
+                           .memoryBytes = budgetOf(hostMemoryBytes())};
+  return {makeCpuExecutor(plan, options), chooseCpuProgram(plan, options.host), std::nullopt};
 }
 
 } // namespace ingot::cli

@@ -1,4 +1,5 @@
 #include "runtime/device/cpu/cpu_executor.h"
+#include "runtime/device/device_choice.h"
 #include "runtime/support/error.h"
 #include "runtime/support/version.h"
 #include "tools/cli/commands.h"
@@ -10,16 +11,6 @@
 
 namespace ingot::cli {
 namespace {
-
-/// cpu, or cuda or hip with optional device numbers.
-bool isDevice(std::string_view text) {
-  const size_t colon = text.find(':');
-  const std::string_view kind = text.substr(0, colon);
-  const bool numbersOnly =
-      colon == std::string_view::npos ||
-      text.find_first_not_of("0123456789,", colon + 1) == std::string_view::npos;
-  return text == "cpu" || ((kind == "cuda" || kind == "hip") && numbersOnly);
-}
 
 /// The flags of all commands, and which command they select.
 class CommandLine {
@@ -42,6 +33,7 @@ public:
     addCommand("verify", "Check every byte of a plan, without running its code").callback([this] {
       verify(plan_);
     });
+    addDoctor();
   }
 
   void execute(int argc, char **argv) {
@@ -60,19 +52,18 @@ private:
   }
 
   void addExecutionFlags(CLI::App &command) {
-    command.add_option("--device", execution_.device, "cpu (default), cuda[:N,...] or hip[:N,...]")
-        ->type_name("DEVICE")
-        ->each([](const std::string &text) {
-          if (!isDevice(text))
-            fail(ErrorKind::Usage, "--device is '{}'. Write cpu, cuda[:N,...] or hip[:N,...].",
-                 text);
-        });
+    addText(command, "--device", "DEVICE", execution_.device,
+            "cpu, cuda[:N] or hip[:N]. Default: the best that the plan has code for")
+        ->each([](const std::string &text) { parseDeviceRequest(text); });
+    command.add_flag_callback(
+        "--eager", [this] { execution_.eager = true; },
+        "Launch a GPU's kernels one by one, so that a fault names its kernel");
     addNumber(command, "--threads", execution_.threads, 1, kMaxThreads,
-              "Default: one for each core that this process may use");
+              "On a CPU. Default: one for each core that this process may use");
     addNumber(command, "--max-context", execution_.maxContext, 1, INT32_MAX,
               "The longest sequence. Default: the plan's");
     addText(command, "--memory", "SIZE", execution_.memory,
-            "Budget for weights, arena and KV: 2GiB, 8GB, 40%")
+            "Budget for weights, arena and KV: 2GiB, 8GB, 40% of the device")
         ->each([](const std::string &text) { parseMemorySize(text, hostMemoryBytes()); });
   }
 
@@ -140,8 +131,17 @@ private:
     });
   }
 
+  void addDoctor() {
+    CLI::App &command =
+        *app_.add_subcommand("doctor", "List drivers and devices, and where a plan would run");
+    addText(command, "PLAN", "", optionalPlan_, "A file that `ingot compile` wrote");
+    addLogFlags(command);
+    command.callback([this] { doctor(optionalPlan_); });
+  }
+
   CLI::App app_{"Ingot compiles a language model into one file, a plan, and runs it.", "ingot"};
   std::string plan_;
+  std::optional<std::string> optionalPlan_;
   ExecutionFlags execution_;
   RunFlags run_;
   ScoreFlags score_;

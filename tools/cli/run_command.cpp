@@ -47,9 +47,12 @@ void run(const std::string &planPath, const ExecutionFlags &execution, const Run
   const std::vector<int32_t> prompt = readPrompt(tokenizer, flags);
   const auto &endIds = list(plan.model().end_of_text_ids());
 
-  const int64_t context = std::min<int64_t>(
-      contextLimit(plan, execution), std::ssize(prompt) + flags.maxTokens.value_or(INT32_MAX));
-  const std::unique_ptr<Executor> executor = loadExecutor(plan, execution, context);
+  PoolRequest pool{std::min<int64_t>(contextLimit(plan, execution),
+                                     std::ssize(prompt) + flags.maxTokens.value_or(INT32_MAX))};
+  // Nobody asked for the model's whole context, which often exceeds a GPU's memory.
+  if (!flags.maxTokens && !execution.maxContext)
+    pool.leastContext = std::ssize(prompt) + 1;
+  const std::unique_ptr<Executor> executor = loadPlan(plan, execution, pool).executor;
   Generator generator(*executor, Sampler(executor->limits().vocabSize,
                                          [&](int32_t id) { return tokenizer.hasToken(id); }));
   generator.add({.prompt = prompt,

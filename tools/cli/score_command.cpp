@@ -55,7 +55,7 @@ void score(const std::string &planPath, const ExecutionFlags &execution, const S
       flags.idsFile ? readIds(source, vocabSize) : readText(source, loadTokenizer(plan));
   if (ids.empty())
     refuse("{} has no tokens to score", source);
-  const std::unique_ptr<Executor> executor = loadExecutor(plan, execution, std::ssize(ids));
+  const std::unique_ptr<Executor> executor = loadPlan(plan, execution, {std::ssize(ids)}).executor;
 
   std::optional<NpyWriter> npy;
   if (flags.logitsFile) {

@@ -1,5 +1,6 @@
 #include "tools/dump/text_dump.h"
 
+#include "runtime/device/gpu/driver.h"
 #include "runtime/support/arithmetic.h"
 #include "runtime/support/text_format.h"
 #include "tools/dump/text_table.h"
@@ -47,6 +48,8 @@ const char *domainName(fb::Domain domain) {
   return "split tokens";
 }
 
+bool isGpu(const fb::Program &program) { return program.target()->device() != fb::DeviceKind::Cpu; }
+
 std::string summary(const Plan &plan) {
   const fb::Plan &metadata = plan.metadata();
   const fb::Model &model = plan.model();
@@ -70,21 +73,61 @@ std::string summary(const Plan &plan) {
   for (const fb::Program *program : list(metadata.programs())) {
     const fb::Target &target = *program->target();
     table.add({"target", fmt::format("{} ({})", text(target.name()), text(target.architecture()))});
-    table.add({"  features", join(target.features(), text)});
+    if (isGpu(*program))
+      table.add(
+          {"  driver", describeDriver(target.device(), target.min_driver_version()) + " or later"});
+    else
+      table.add({"  features", join(target.features(), text)});
     table.add({"  code",
                fmt::format("{}: {} kernels in {} dispatches",
                            formatBytes(plan.segment(program->code_segment()).size()),
                            list(program->kernels()).size(), list(program->dispatches()).size())});
+    if (target.device() == fb::DeviceKind::Cuda)
+      table.add({"  cubin", program->binary_segment()
+                                ? formatBytes(plan.segment(*program->binary_segment()).size())
+                                : "none: the driver compiles the PTX"});
     table.add({"  weights", formatBytes(program->weights_bytes()) +
                                 (program->weights_segment() ? "" : ", synthetic")});
   }
   return table.render("Plan " + plan.name());
 }
 
-TextTable kernels(const fb::Program &program) {
+std::vector<uint64_t> dispatchesOfEachKernel(const fb::Program &program) {
   std::vector<uint64_t> uses(list(program.kernels()).size());
   for (const fb::Dispatch *dispatch : list(program.dispatches()))
     ++uses[dispatch->kernel()];
+  return uses;
+}
+
+TextTable gpuKernels(const fb::Program &program) {
+  const std::vector<uint64_t> uses = dispatchesOfEachKernel(program);
+  TextTable table("<><<");
+  table.add({"name", "dispatches", "rows", "computes"});
+  for (uint32_t i = 0; i < uses.size(); ++i) {
+    const fb::Kernel &kernel = *program.kernels()->Get(i);
+    table.add({text(kernel.name()), to_string(uses[i]), domainName(kernel.domain()),
+               text(kernel.summary())});
+  }
+  return table;
+}
+
+TextTable launches(const fb::Program &program) {
+  TextTable table("><<>>");
+  table.add({"tokens", "kernel", "symbol", "blocks", "threads"});
+  for (const fb::Bucket *bucket : list(program.buckets())) {
+    for (uint32_t i = 0; i < list(bucket->launches()).size(); ++i) {
+      const fb::Launch &launch = *bucket->launches()->Get(i);
+      table.add({i == 0 ? fmt::format("to {}", bucket->max_tokens()) : "",
+                 text(program.kernels()->Get(i)->name()), text(launch.symbol()),
+                 fmt::format("{} x {}", launch.blocks_x(), launch.blocks_y()),
+                 to_string(launch.threads())});
+    }
+  }
+  return table;
+}
+
+TextTable cpuKernels(const fb::Program &program) {
+  const std::vector<uint64_t> uses = dispatchesOfEachKernel(program);
   TextTable table("<><>>><");
   table.add({"name", "dispatches", "rows", "block", "columns", "scratch", "computes"});
   for (uint32_t i = 0; i < uses.size(); ++i) {
@@ -132,13 +175,15 @@ TextTable memory(const fb::Program &program, const fb::Limits &limits) {
   const uint64_t pageBytes = bytesPerPage(program);
 
   TextTable table("<><");
+  const char *stored = isGpu(program) ? "uploaded from the file" : "mapped from the file";
   table.add({"weights", formatBytes(program.weights_bytes()),
-             program.weights_segment() ? "mapped from the file" : "random, filled at load"});
+             program.weights_segment() ? stored : "random, filled at load"});
   table.add({"arena", formatBytes(program.arena_bytes()),
              fmt::format("{} buffers, which would take {} without sharing",
                          list(program.buffers()).size(), formatBytes(unshared))});
   table.add({"step buffer", formatBytes(program.step_bytes())});
-  table.add({"scratch", formatBytes(scratch), "for each thread"});
+  if (!isGpu(program))
+    table.add({"scratch", formatBytes(scratch), "for each thread"});
   table.add({"KV per token", formatBytes(pageBytes / limits.page_tokens()),
              fmt::format("{} caches: {}", list(program.caches()).size(),
                          join(program.cache_groups(), [](const fb::CacheGroup *group) {
@@ -156,7 +201,10 @@ std::string dumpText(const Plan &plan) {
   std::string result = summary(plan);
   for (const fb::Program *program : list(plan.metadata().programs())) {
     const std::string target = text(program->target()->name());
-    result += '\n' + kernels(*program).render("Kernels for " + target);
+    const TextTable kernels = isGpu(*program) ? gpuKernels(*program) : cpuKernels(*program);
+    result += '\n' + kernels.render("Kernels for " + target);
+    if (isGpu(*program))
+      result += '\n' + launches(*program).render("Buckets for " + target);
     result += '\n' + weights(*program).render("Weights for " + target);
     result += '\n' + memory(*program, plan.limits()).render("Memory for " + target);
   }

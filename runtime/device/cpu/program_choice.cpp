@@ -15,6 +15,8 @@ void appendTo(std::string &text, std::string_view separator, std::string_view it
 /// Why `host` cannot run the program, or empty if it can.
 std::string findObstacle(const fb::Program &program, const HostCpu &host) {
   const fb::Target &target = *program.target();
+  if (target.device() != fb::DeviceKind::Cpu)
+    return "is for a GPU";
   if (view(target.architecture()) != host.architecture)
     return fmt::format("is {} code, but this CPU is {}", view(target.architecture()),
                        host.architecture);
