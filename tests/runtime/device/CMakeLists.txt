@@ -1,9 +1,12 @@
+ingot_library(ingot_toy_steps SOURCES allocation_count.cpp toy_steps.cpp LINK rapidcheck)
+target_compile_options(ingot_toy_steps PRIVATE -O0)
+# Lets a test count the calls to operator new(size_t), with or without a sanitizer.
+target_link_options(ingot_toy_steps INTERFACE LINKER:--wrap=_Znwm)
+
 ingot_test(device_test
   SOURCES cpu_executor_test.cpp host_cpu_test.cpp memory_size_test.cpp step_encoder_test.cpp
           thread_pool_test.cpp
-  LINK ingot_device ingot_run_main ingot_toy_plan)
-# Lets a test count the calls to operator new(size_t), with or without a sanitizer.
-target_link_options(device_test PRIVATE LINKER:--wrap=_Znwm)
+  LINK ingot_device ingot_run_main ingot_toy_plan ingot_toy_steps)
 # A fault in the thread pool shows as a hang.
 set_tests_properties(device_test PROPERTIES TIMEOUT 300)
 
@@ -16,3 +19,9 @@ foreach(bias 0 1000)
   add_dependencies(device_test toy_kernels_${bias})
 endforeach()
 target_link_options(toy_kernels_1000 PRIVATE LINKER:-z,nodelete)
+
+if(TARGET ingot_cuda_headers OR TARGET ingot_hip_headers)
+  add_subdirectory(gpu)
+else()
+  message(STATUS "Skipping gpu_executor_test, which needs CUDA's or HIP's headers")
+endif()

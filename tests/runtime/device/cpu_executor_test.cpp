@@ -1,41 +1,17 @@
 #include "runtime/device/cpu/cpu_executor.h"
 #include "runtime/device/cpu/program_choice.h"
+#include "tests/runtime/device/allocation_count.h"
+#include "tests/runtime/device/toy_steps.h"
 #include "tests/runtime/plan/toy_plan.h"
 #include "tests/support/errors.h"
 
 #include <rapidcheck/gtest.h>
-
-#include <atomic>
-#include <numeric>
-
-static std::atomic<int64_t> allocations = 0;
-
-// The linker's --wrap sends operator new through here.
-void *realNew(size_t size) asm("__real__Znwm");
-void *countingNew(size_t size) asm("__wrap__Znwm");
-void *countingNew(size_t size) {
-  allocations.fetch_add(1, std::memory_order_relaxed);
-  return realNew(size);
-}
 
 namespace ingot::test {
 namespace {
 
 using namespace toy;
 using testing::ElementsAreArray;
-
-std::vector<float> expectedLogits(std::span<const int32_t> tokens, int32_t position, int bias = 0) {
-  float sum = 0;
-  for (int32_t q = 0; q <= position; ++q)
-    sum += static_cast<float>(q + 1) * (embedding(tokens[q]) + static_cast<float>(q));
-  std::vector<float> logits(kVocabSize);
-  std::iota(logits.begin(), logits.end(), sum + static_cast<float>(bias));
-  return logits;
-}
-
-int32_t pick(int32_t least, int32_t most) {
-  return *rc::gen::resize(100, rc::gen::inRange(least, most + 1));
-}
 
 class CpuExecutorTest : public testing::Test {
 protected:
@@ -58,50 +34,11 @@ protected:
 };
 
 RC_GTEST_FIXTURE_PROP(CpuExecutorTest, AnyMixOfSequencesGivesTheReferenceLogits, ()) {
-  struct Stream {
-    std::vector<int32_t> tokens;
-    std::array<PageTable, 1> tables;
-    int32_t done = 0;
-  };
-  std::vector<Stream> streams(pick(1, kMaxBatch));
-  const auto executor = load({.sequences = static_cast<int32_t>(streams.size()),
+  const int32_t sequences = pick(1, kMaxBatch);
+  const auto executor = load({.sequences = sequences,
                               .threads = pick(1, 5),
                               .split = static_cast<AttentionSplit>(pick(0, 2))});
-  PageTable pages(executor->limits().pages);
-  std::iota(pages.begin(), pages.end(), 0);
-  for (Stream &stream : streams) {
-    for (int32_t position = 0; position < kMaxContext; ++position)
-      stream.tokens.push_back(pick(0, kVocabSize - 1));
-    while (stream.tables[0].size() < kMaxContext / kPageTokens) {
-      std::swap(pages.back(), pages[pick(0, static_cast<int32_t>(pages.size()) - 1)]);
-      stream.tables[0].push_back(pages.back());
-      pages.pop_back();
-    }
-  }
-
-  for (int round = 0; round < 20; ++round) {
-    std::vector<StepSequence> step;
-    std::vector<std::vector<float>> expected;
-    int32_t room = kMaxStepTokens;
-    for (Stream &stream : streams) {
-      const int32_t count =
-          std::min({pick(0, 1) ? 1 : pick(0, 9), room, kMaxContext - stream.done});
-      if (count == 0)
-        continue;
-      const int32_t rows = pick(0, std::min(count, kMaxBatch - static_cast<int>(expected.size())));
-      step.push_back(
-          {std::span(stream.tokens).subspan(stream.done, count), stream.done, stream.tables, rows});
-      stream.done += count;
-      room -= count;
-      for (int32_t position = stream.done - rows; position < stream.done; ++position)
-        expected.push_back(expectedLogits(stream.tokens, position));
-    }
-    executor->run(step);
-    for (int32_t row = 0; row < std::ssize(expected); ++row) {
-      const std::span<const float> logits = executor->logits(row);
-      RC_ASSERT(std::vector(logits.begin(), logits.end()) == expected[row]);
-    }
-  }
+  checkRandomSteps(*executor, sequences, /*rounds=*/20);
 }
 
 TEST_F(CpuExecutorTest, ScratchIsWarmAfterTheFirstColumnOfEachBlock) {

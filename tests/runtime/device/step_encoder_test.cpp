@@ -45,7 +45,7 @@ protected:
 
 TEST_F(StepEncoderTest, FillsEveryInput) {
   const StepCounts counts = encode({sequence(4, 2, 2), sequence(1, 9, 1)});
-  EXPECT_THAT(counts, testing::FieldsAre(5, 3, 3, 0));
+  EXPECT_THAT(counts, testing::FieldsAre(5, 3, 3, 0, 5));
   using enum fb::InputKind;
   EXPECT_THAT(input(TokenIds, 5), ElementsAre(7, 8, 9, 10, 7));
   EXPECT_THAT(input(Positions, 5), ElementsAre(2, 3, 4, 5, 9));
@@ -67,7 +67,7 @@ TEST_F(StepEncoderTest, KeepsCacheGroupsApartAndSkipsAbsentInputs) {
 TEST_F(StepEncoderTest, SplitsOnlyLongSingleTokensOfThinSteps) {
   const std::vector step = {sequence(1, 7), sequence(2, 20), sequence(1, 8)};
   EXPECT_EQ(encode(step, 3).splitTokens, 0);
-  EXPECT_THAT(encode(step, 4), testing::FieldsAre(4, 0, 4, 1));
+  EXPECT_THAT(encode(step, 4), testing::FieldsAre(4, 0, 4, 1, 11));
   EXPECT_THAT(input(fb::InputKind::SplitTokens, 3), ElementsAre(3, 0, 2));
   EXPECT_EQ(input(fb::InputKind::AttentionItems, 20),
             (Ints{0, 1, 0, -1, 0, 1, 2, 2, -1, 0, 3, 1, 8, 0, 0, 3, 1, 8, 1, 1}));
@@ -76,7 +76,7 @@ TEST_F(StepEncoderTest, SplitsOnlyLongSingleTokensOfThinSteps) {
 TEST_F(StepEncoderTest, SplitsWhileSegmentsLast) {
   // 5, 3 and 2 segments, with room for 7.
   EXPECT_THAT(encode({sequence(1, 39), sequence(1, 16), sequence(1, 15)}, INT32_MAX),
-              testing::FieldsAre(3, 0, 8, 2));
+              testing::FieldsAre(3, 0, 8, 2, 19));
   EXPECT_THAT(input(fb::InputKind::SplitTokens, 6), ElementsAre(0, 0, 5, 2, 5, 2));
 }
 

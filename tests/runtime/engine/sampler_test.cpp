@@ -115,5 +115,22 @@ TEST(Sampler, RefusesLogitsThatAreNotFinite) {
   }
 }
 
+TEST(DeviceDraw, IsOnlyForGreedyAndPlainTemperatureOverIdsWithoutGaps) {
+  const Sampler sampler(2000, [](int32_t id) { return id < 1500; });
+  const auto draw = sampler.deviceDraw({.temperature = 0.25}, 0x700000009);
+  ASSERT_TRUE(draw);
+  EXPECT_EQ(draw->inverseTemperature, 4);
+  EXPECT_EQ(draw->seedLow, 9U);
+  EXPECT_EQ(draw->seedHigh, 7U);
+  EXPECT_EQ(draw->idLimit, 1500);
+  EXPECT_EQ(sampler.deviceDraw({.temperature = 0, .topK = 5}, 0).value().inverseTemperature, 0);
+
+  EXPECT_FALSE(sampler.deviceDraw({.temperature = 1, .topK = 5}, 0));
+  EXPECT_FALSE(sampler.deviceDraw({.temperature = 1, .topP = 0.5}, 0));
+  EXPECT_FALSE(sampler.deviceDraw({.temperature = 1e-40F}, 0));
+  EXPECT_FALSE(sampler.deviceDraw({.temperature = 1e38F}, 0));
+  EXPECT_FALSE(Sampler(9, [](int32_t id) { return id != 0; }).deviceDraw({}, 0));
+}
+
 } // namespace
 } // namespace ingot::test

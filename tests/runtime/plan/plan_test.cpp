@@ -210,6 +210,44 @@ TEST(Validation, Extents) {
   EXPECT_INVALID(program.kernels[0]->scratch_bytes = UINT64_MAX, "kernels[0].scratch_bytes");
 }
 
+#define EXPECT_INVALID_FOR_GPU(change, message)                                                    \
+  EXPECT_INVALID((toy.retarget(fb::DeviceKind::Cuda), change), message)
+
+TEST(Validation, GpuPrograms) {
+  EXPECT_INVALID(addTo(program.buckets), "buckets.length is 1, not 0");
+  EXPECT_INVALID(program.binary_segment = 0, "only CUDA programs have one");
+  EXPECT_INVALID_FOR_GPU(program.binary_segment = 2, "binary_segment is 2, a weights segment");
+  EXPECT_INVALID_FOR_GPU(toy.code = "", "code_segment is 0, an empty segment");
+  EXPECT_INVALID_FOR_GPU(toy.code = "ptx", "does not end with a NUL");
+  EXPECT_INVALID_FOR_GPU(program.inputs[7]->size_bytes = 15, "inputs[7].size_bytes is 15");
+  EXPECT_INVALID_FOR_GPU(--program.inputs[8]->size_bytes, "inputs[8].size_bytes is 79");
+  EXPECT_INVALID(program.target->device = fb::DeviceKind::Hip, "none of kind Counts");
+  EXPECT_INVALID_FOR_GPU(
+      (program.inputs.pop_back(), program.dispatches[4]->bindings[0] = fb::Binding()),
+      "none of kind Sampling");
+  EXPECT_INVALID_FOR_GPU(program.outputs[1]->domain = fb::Domain::SplitTokens, "not LogitRows");
+  EXPECT_INVALID_FOR_GPU(program.kernels[1]->scratch_bytes = 8, "scratch_bytes is 8, not 0");
+}
+
+TEST(Validation, Buckets) {
+  EXPECT_INVALID_FOR_GPU(program.buckets.clear(), "buckets.length is 0");
+  EXPECT_INVALID_FOR_GPU(program.buckets.pop_back(), "buckets[0].max_tokens is 2, not 16");
+  EXPECT_INVALID_FOR_GPU(program.buckets[0]->max_tokens = 16, "is 16, not from 1 to 15");
+  EXPECT_INVALID_FOR_GPU(program.buckets[1]->launches.pop_back(), "launches.length is 4, not 5");
+  EXPECT_INVALID_FOR_GPU(program.buckets[1]->launches[2]->threads = 1025,
+                         "buckets[1].launches[2].threads is 1025");
+  EXPECT_INVALID_FOR_GPU(program.buckets[0]->launches[0]->blocks_x = 0, "blocks_x is 0");
+  EXPECT_INVALID_FOR_GPU(program.buckets[0]->launches[0]->blocks_y = 65536, "blocks_y is 65536");
+}
+
+TEST(Dump, ShowsAGpuProgramsBuckets) {
+  ToyPlan toy;
+  toy.retarget(fb::DeviceKind::Cuda);
+  const std::string text = dumpText(toy.open());
+  EXPECT_THAT(text, HasSubstr("CUDA 12.0 or later"));
+  EXPECT_THAT(text, testing::ContainsRegex("to 16 +embed +embed_16 +16 x 1 +64"));
+}
+
 TEST(Validation, InputsAndOutputsHoldTheLimits) {
   for (size_t i = 0; i < 7; ++i)
     EXPECT_INVALID(--program.inputs[i]->size_bytes, fmt::format("inputs[{}].size_bytes", i));

@@ -110,6 +110,34 @@ void describeProgram(fb::ProgramT &program) {
   addWork(program);
 }
 
+void addSampling(fb::ProgramT &program) {
+  addInput(program, fb::InputKind::Counts, 4 * kValueBytes);
+  const fb::Binding draws =
+      addInput(program, fb::InputKind::Sampling, kMaxBatch * sizeof(abi::SamplingRow));
+  const fb::Binding logits(fb::Space::Buffer, program.outputs[0]->buffer);
+  const fb::Binding tokens = addBuffer(program, kMaxBatch * kValueBytes, 4, 4);
+  addDispatch(program, "sample", fb::Domain::LogitRows, 1, 1, {draws, logits, tokens});
+
+  fb::OutputT &output = addTo(program.outputs);
+  output.name = "tokens";
+  output.buffer = tokens.index();
+  output.domain = fb::Domain::LogitRows;
+  output.columns = 1;
+  output.row_stride_bytes = kValueBytes;
+}
+
+void addBucket(fb::ProgramT &program, uint32_t tokens) {
+  fb::BucketT &bucket = addTo(program.buckets);
+  bucket.max_tokens = tokens;
+  for (const auto &kernel : program.kernels) {
+    fb::LaunchT &launch = addTo(bucket.launches);
+    launch.symbol = kernel->name + '_' + std::to_string(tokens);
+    launch.blocks_x = tokens;
+    launch.blocks_y = bucket.launches.size();
+    launch.threads = 64;
+  }
+}
+
 } // namespace
 
 ToyPlan::ToyPlan() : weights(abi::kAlignment, '\0') {
@@ -131,10 +159,33 @@ ToyPlan::ToyPlan() : weights(abi::kAlignment, '\0') {
   }
 }
 
+void ToyPlan::retarget(fb::DeviceKind gpu) {
+  const bool isCuda = gpu == fb::DeviceKind::Cuda;
+  fb::TargetT &target = *program().target;
+  target.device = gpu;
+  target.name = isCuda ? "rtx3090" : "hip:gfx90a";
+  target.architecture = isCuda ? "sm_86" : "gfx90a";
+  target.min_driver_version = isCuda ? 12000 : 60000000;
+  code = std::string("code") + '\0';
+  if (isCuda) {
+    cubin = std::string("cubin") + '\0';
+    program().binary_segment = 3;
+  }
+  addSampling(program());
+  for (const auto &kernel : program().kernels) {
+    kernel->block_rows = kernel->columns = 1;
+    kernel->scratch_bytes = 0;
+  }
+  addBucket(program(), 2);
+  addBucket(program(), kMaxStepTokens);
+}
+
 std::filesystem::path ToyPlan::write() const {
-  const std::array segments = {segmentOf(fb::SegmentKind::Code, code),
-                               segmentOf(fb::SegmentKind::Tokenizer, tokenizer),
-                               segmentOf(fb::SegmentKind::Weights, weights)};
+  std::vector segments = {segmentOf(fb::SegmentKind::Code, code),
+                          segmentOf(fb::SegmentKind::Tokenizer, tokenizer),
+                          segmentOf(fb::SegmentKind::Weights, weights)};
+  if (!cubin.empty())
+    segments.push_back(segmentOf(fb::SegmentKind::Code, cubin));
   std::filesystem::path path = folder.path() / "toy.plan";
   writePlanFile(path, metadata, segments);
   return path;

@@ -14,6 +14,11 @@ public:
 
   fb::ProgramT &program() const { return *metadata.programs.front(); }
 
+  /// Makes the program one for sm_86 or gfx90a, with a fifth kernel that samples. Its buckets hold
+  /// 2 and 16 tokens, and its symbols are like "embed_2". Its code is the text "code", and for CUDA
+  /// also "cubin".
+  void retarget(fb::DeviceKind gpu);
+
   /// Replaces the file of any earlier call.
   std::filesystem::path write() const;
   Plan open() const { return Plan::open(write()); }
@@ -23,6 +28,8 @@ public:
   std::string code = "not a shared object";
   std::string tokenizer = "not a tokenizer";
   std::string weights;
+  /// Segment 3, unless it is empty.
+  std::string cubin;
   ScratchFolder folder;
 };
 

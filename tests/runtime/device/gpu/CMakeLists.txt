@@ -1,0 +1,13 @@
+ingot_test(gpu_executor_test
+  SOURCES fake_gpu.cpp gpu_load_test.cpp gpu_step_test.cpp ../toy_kernels.cpp
+  LINK ingot_device ingot_engine ingot_toy_plan ingot_toy_steps)
+target_compile_definitions(gpu_executor_test PRIVATE TOY_BIAS=0
+                           TOY_KERNELS_0="$<TARGET_FILE:toy_kernels_0>")
+add_dependencies(gpu_executor_test toy_kernels_0)
+
+foreach(vendor cuda hip)
+  if(TARGET ingot_${vendor}_headers)
+    target_sources(gpu_executor_test PRIVATE fake_${vendor}.cpp)
+    target_link_libraries(gpu_executor_test PRIVATE ingot_${vendor}_headers)
+  endif()
+endforeach()
