@@ -15,7 +15,7 @@ public:
   GlobalAccess(DeviceMemory &memory, const KernelLayout &layout, const OperationRecord &launch,
                Unordered unordered, uint32_t waveSize, bool tracksRaces);
 
-  const uint8_t *load(const Lane &lane, uint64_t address, Site site) const {
+  [[gnu::always_inline]] const uint8_t *load(const Lane &lane, uint64_t address, Site site) const {
     const Allocation *allocation = allowed(address, site);
     if (allocation == nullptr) [[unlikely]]
       return loadConstant(address, site);

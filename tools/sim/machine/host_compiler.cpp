@@ -18,7 +18,7 @@ namespace {
 /// The IR arrives optimised. This removes what lowering leaves dead, which when only counting is
 /// most of the arithmetic.
 constexpr const char *kPipeline = "function(instsimplify,adce)";
-constexpr LLVMCodeGenOptLevel kLevel = LLVMCodeGenLevelNone;
+constexpr LLVMCodeGenOptLevel kLevel = LLVMCodeGenLevelLess;
 
 template <typename Handle, auto Dispose>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>,

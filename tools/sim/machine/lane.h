@@ -47,14 +47,12 @@ inline bool isOrderedBefore(AccessRecord access, const Lane &lane) {
 /// The lanes of one block and their stacks, reused by every launch. Not thread-safe.
 class LanePool {
 public:
-  static constexpr uint64_t kStackBytes = 2 << 20;
+  /// Just over a power of two, or the stacks' tops would share a few sets of the cache and the TLB.
+  static constexpr uint64_t kStackBytes = (1 << 20) + 4096 + 17 * 64;
 
   Lane *lanes() { return lanes_.data(); }
 
-  /// Staggered, or the tops of all stacks would share a few sets of the cache.
-  uint8_t *stackTop(uint32_t thread) const {
-    return stacks_.data() + (thread + 1) * kStackBytes - uint64_t{thread} * 17 % 1024 * 64;
-  }
+  uint8_t *stackTop(uint32_t thread) const { return stacks_.data() + (thread + 1) * kStackBytes; }
 
 private:
   std::vector<Lane> lanes_ = std::vector<Lane>(kMaxThreads);

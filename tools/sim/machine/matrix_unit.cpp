@@ -82,8 +82,9 @@ INGOT_ALSO_FOR_AVX2 void accumulate(const Matrix &a, const Matrix &b, Matrix &c,
 }
 
 INGOT_ALSO_FOR_AVX2 void flushBelow(Matrix &matrix, float smallestNormal) {
+  // A product, because a choice would become a masked store, which is slow on some processors.
   for (float &value : matrix.values)
-    value = std::abs(value) < smallestNormal ? std::copysign(0.0F, value) : value;
+    value *= static_cast<float>(std::abs(value) >= smallestNormal);
 }
 
 void checkReplication(const Lane *warp) {
