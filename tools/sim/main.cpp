@@ -60,8 +60,8 @@ int runSweep(const Options &options) {
       survived += outcome.status == 0 ? 1 : 0;
     }
   }
-  say(fmt::format("failed {} calls in turn with no finding; the command still succeeded after {}",
-                  runs, survived));
+  say(fmt::format("failed {} calls in turn with no finding; {} of those runs still succeeded", runs,
+                  survived));
   return 0;
 }
 

@@ -13,8 +13,9 @@ namespace {
 
 std::optional<uint32_t> parseNumber(std::string_view text) {
   uint32_t number = 0;
-  const char *end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, number);
+  const char *start = text.data();
+  const char *end = start + text.size();
+  const auto [stop, error] = std::from_chars(start, end, number);
   return error == std::errc() && stop == end ? std::optional(number) : std::nullopt;
 }
 
