@@ -90,11 +90,11 @@ void GlobalAccess::checkWriters(const Lane &lane, const Allocation &allocation, 
       raiseFault(FaultKind::Race,
                  "the {} at {:#x} races with a write by {}: nothing orders the blocks of a launch",
                  actionOf(site), at, launch_.describe(writer));
-    } else if (!isOrderedBefore(writer, lane) &&
-               !(site.kind == SiteKind::StoreGlobal &&
-                 repeatsWarpsStore(lane, writer, waveSize_, allocation.host + offsetOf(address),
-                                   site.bytes))) {
-      raiseBlockRace(lane, fmt::format("{} at {:#x}", actionOf(site), at), "write", writer);
+    } else if (!isOrderedBefore(writer, lane)) {
+      const uint8_t *memory = allocation.host + offsetOf(address);
+      if (site.kind == SiteKind::LoadGlobal ||
+          !repeatsWarpsStore(lane, writer, waveSize_, memory, site.bytes))
+        raiseBlockRace(lane, fmt::format("{} at {:#x}", actionOf(site), at), "write", writer);
     }
   }
 }

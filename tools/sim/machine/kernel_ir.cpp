@@ -151,7 +151,7 @@ private:
     const uint64_t bytes = dataLayout_.getTypeStoreSize(type);
     if (instruction.isAtomic())
       reject(instruction, "atomics");
-    if (space != kGlobalSpace && space != kSharedSpace && !(space == kConstantSpace && loads))
+    if (space != kGlobalSpace && space != kSharedSpace && (space != kConstantSpace || !loads))
       reject(instruction, fmt::format("this access to address space {}", space));
     if (bytes > kMaxAccessBytes || !(type->isIntOrIntVectorTy() || type->isFPOrFPVectorTy()))
       reject(instruction, "accesses to anything but 16 bytes or fewer of numbers");
