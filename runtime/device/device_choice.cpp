@@ -107,11 +107,11 @@ DeviceRequest parseDeviceRequest(std::string_view text) {
     if (numbers.find_first_not_of("0123456789,") != std::string_view::npos)
       break;
     int ordinal = 0;
-    const char *end = numbers.data() + numbers.size();
-    const auto [stop, error] = std::from_chars(numbers.data(), end, ordinal);
+    const auto [stop, error] =
+        std::from_chars(numbers.data(), numbers.data() + numbers.size(), ordinal);
     if (error != std::errc() || numbers.ends_with(','))
       break;
-    if (stop != end)
+    if (stop != numbers.data() + numbers.size())
       refuse("--device is '{}', but a plan runs on one device. Name one, such as {}{}.", text,
              prefix, ordinal);
     return {kind, ordinal};
