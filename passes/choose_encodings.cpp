@@ -1,4 +1,4 @@
-#include "kernels/cpu/layout.h"
+#include "kernels/common/layout.h"
 #include "passes/passes.h"
 #include "passes/weight_uses.h"
 
@@ -38,7 +38,8 @@ public:
                              .Case("bf16", builder.getBF16Type())
                              .Default({});
     if ((!storage && dtype != "auto") || (bits != 0 && bits != 4 && bits != 8)) {
-      getOperation().emitError() << "bits must be 0, 4 or 8, and dtype auto, f32, f16 or bf16";
+      getOperation().emitError() << "bits must be 0, 4 or 8, and dtype auto, f32, f16 or bf16, not "
+                                 << bits.getValue() << " and " << dtype.getValue();
       signalPassFailure();
       return;
     }
@@ -60,8 +61,10 @@ private:
     };
     if (bits != 0 && !readBy(looksUpPositions))
       return llm::AffineEncodingAttr::get(&getContext(), readBy(isHead) ? 8 : bits.getValue(),
-                                          kernels::cpu::kGroup);
-    const Type stored = cast<llm::SliceAttr>(weight.getSlices()[0]).getStored();
+                                          kernels::kGroup);
+    Type stored = cast<llm::SliceAttr>(weight.getSlices()[0]).getStored();
+    if (narrowF32 && stored.isF32())
+      stored = Float16Type::get(&getContext());
     return llm::FloatEncodingAttr::get(&getContext(), storage ? storage : stored);
   }
 };

@@ -25,17 +25,28 @@ Ops lastToFirst(Block &block) {
   return llvm::map_to_vector(llvm::reverse(block), [](Operation &op) { return &op; });
 }
 
+void collectProducers(Value value, Ops &ops);
+
+void collectWithProducers(Operation *op, Ops &ops) {
+  // Selected rows and rotations are read out of order, so from memory.
+  if (auto rope = dyn_cast<llm::RopeOp>(op))
+    collectProducers(rope.getInput(), ops);
+  else if (!isa<llm::SelectRowsOp>(op))
+    for (Value operand : op->getOperands())
+      collectProducers(operand, ops);
+  ops.push_back(op);
+}
+
 /// Adds the row-wise ops that compute `value` for one reader alone, producers first.
 void collectProducers(Value value, Ops &ops) {
   Operation *op = value.getDefiningOp();
   if (!op || !value.hasOneUse() || !fused::isRowLocal(op) || isa<llm::CacheWriteOp>(op))
     return;
-  // Selected rows are read from memory; a kernel computes only its own.
-  if (!isa<llm::SelectRowsOp>(op))
-    for (Value operand : op->getOperands())
-      collectProducers(operand, ops);
-  ops.push_back(op);
+  collectWithProducers(op, ops);
 }
+
+/// Later steps read it, so it leaves its kernel like any stored value.
+bool isUnreadCache(Value value) { return isa<llm::KvType>(value.getType()) && value.use_empty(); }
 
 /// Grows an epilogue from a product, one reader at a time.
 class Epilogue {
@@ -56,8 +67,9 @@ public:
   SmallVector<Value> escapingValues() const {
     SmallVector<Value> values;
     for (Value value : llvm::make_first_range(panels_))
-      if (llvm::any_of(value.getUsers(),
-                       [&](Operation *user) { return !llvm::is_contained(ops_, user); }))
+      if (isUnreadCache(value) || llvm::any_of(value.getUsers(), [&](Operation *user) {
+            return !llvm::is_contained(ops_, user);
+          }))
         values.push_back(value);
     return values;
   }
@@ -122,9 +134,10 @@ void replaceOutside(Operation *fusedOp, ValueRange values) {
         result, [&](OpOperand &use) { return !fusedOp->isAncestor(use.getOwner()); });
 }
 
-void fuseMatmul(llm::LinearOp linear) {
+void fuseMatmul(llm::LinearOp linear, bool withPrologue) {
   Ops prologue;
-  collectProducers(linear.getInput(), prologue);
+  if (withPrologue)
+    collectProducers(linear.getInput(), prologue);
   const Epilogue epilogue(linear);
   const SmallVector<Value> stored = epilogue.escapingValues();
 
@@ -139,10 +152,7 @@ void fuseMatmul(llm::LinearOp linear) {
 
 void fuseRows(Operation *root) {
   Ops ops;
-  if (!isa<llm::SelectRowsOp>(root))
-    for (Value operand : root->getOperands())
-      collectProducers(operand, ops);
-  ops.push_back(root);
+  collectWithProducers(root, ops);
   ImplicitLocOpBuilder builder(root->getLoc(), root);
   auto rows = fused::RowsOp::create(builder, root->getResult(0).getType());
   fillRegion(rows.getWork(), ops, root->getResults());
@@ -173,10 +183,13 @@ void hoistSources(Block &block) {
       op->moveBefore(&block, block.begin());
 }
 
-LogicalResult fuseBlock(Block &block) {
+LogicalResult fuseBlock(Block &block, bool prologues) {
+  for (Operation *op : lastToFirst(block))
+    if (isOpTriviallyDead(op))
+      op->erase();
   hoistSources(block);
   for (auto linear : llvm::to_vector(block.getOps<llm::LinearOp>()))
-    fuseMatmul(linear);
+    fuseMatmul(linear, prologues);
   for (auto attention : llvm::to_vector(block.getOps<llm::AttentionOp>()))
     fuseAttention(attention);
   // Last to first, so that each root takes in its producers before they become roots.
@@ -184,6 +197,9 @@ LogicalResult fuseBlock(Block &block) {
     if (op->getBlock() != &block || !isa_and_nonnull<llm::LlmDialect>(op->getDialect()) ||
         isa<llm::RefOp, llm::InputOp>(op))
       continue;
+    if (isa<llm::RopeOp>(op) && !fused::isRowLocal(op))
+      return op->emitOpError()
+             << "turns halves of a head, and ingot-pair-rotary has not paired them";
     if (!fused::isRowLocal(op))
       return op->emitOpError() << "fits in no kernel";
     fuseRows(op);
@@ -192,10 +208,12 @@ LogicalResult fuseBlock(Block &block) {
 }
 
 struct Fuse : impl::FuseBase<Fuse> {
+  using FuseBase::FuseBase;
+
   void runOnOperation() override {
     for (auto function : getOperation().getOps<func::FuncOp>())
       for (Block &block : function)
-        if (failed(fuseBlock(block)))
+        if (failed(fuseBlock(block, prologues)))
           signalPassFailure();
   }
 };

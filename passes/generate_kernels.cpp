@@ -1,6 +1,7 @@
 #include "kernels/cpu/kernel.h"
+#include "kernels/gpu/kernel.h"
 #include "passes/passes.h"
-#include "runtime/support/error.h"
+#include "passes/target_option.h"
 
 using namespace mlir;
 
@@ -11,24 +12,39 @@ namespace ingot::passes {
 
 namespace {
 
-namespace cpu = kernels::cpu;
+using kernels::kPanel;
 
-/// An epilogue sees one panel, so a panel must hold one part, or a chunk of each of two.
+/// An epilogue sees one panel, so a panel must hold one part, or a half of each of two.
 WalkResult checkSplit(llm::SplitOp split) {
   const llm::ArrangementAttr arrangement = split.getArrangement();
   const size_t partsInPanel =
       arrangement.getOrder() == llm::Order::Interleaved ? split.getParts().size() : 1;
-  if (arrangement.getBlock() >= cpu::kChunk && arrangement.getBlock() * partsInPanel == cpu::kPanel)
+  if (arrangement.getBlock() >= kernels::kHalfPanel &&
+      arrangement.getBlock() * partsInPanel == kPanel)
     return WalkResult::advance();
-  return split.emitOpError() << "has blocks that do not fill a panel of " << cpu::kPanel;
+  return split.emitOpError() << "needs blocks that are a panel of " << kPanel
+                             << ", or its two halves";
+}
+
+WalkResult checkEncodings(plan::KernelOp kernel) {
+  for (const Type type : kernel.getDefinition().getArgumentTypes())
+    if (llm::isMatrix(type) && !cast<RankedTensorType>(type).getEncoding())
+      return kernel.emitOpError() << "takes a matrix with no encoding";
+  return WalkResult::advance();
+}
+
+bool needsGpu(plan::KernelOp kernel) {
+  return isa<fused::SampleOp>(kernel.getFusedOp()) ||
+         llvm::any_of(kernel.getBindings(), [](Value binding) {
+           return fused::unrounded(binding.getType()) != binding.getType();
+         });
 }
 
 class GenerateKernels : public impl::GenerateKernelsBase<GenerateKernels> {
 public:
   using GenerateKernelsBase::GenerateKernelsBase;
-  GenerateKernels(cpu::Target target, bool exactResults) : target_(std::move(target)) {
-    exact = exactResults;
-  }
+  GenerateKernels(const kernels::Target &target, GenerateKernelsOptions options)
+      : GenerateKernelsBase(std::move(options)), target_(target) {}
 
   void getDependentDialects(DialectRegistry &registry) const override {
     kernels::registerKernelDialects(registry);
@@ -42,33 +58,43 @@ public:
 private:
   LogicalResult generate(ModuleOp module) {
     auto limits = module->getAttrOfType<llm::LimitsAttr>(llm::LimitsAttr::kName);
-    if (!limits || limits.getPageTokens() % cpu::kStrip != 0)
+    if (!limits || limits.getPageTokens() % kernels::kStrip != 0)
       return module.emitError() << "kernels need " << llm::LimitsAttr::kName
-                                << " with pages of a multiple of " << cpu::kStrip << " tokens";
-    if (module.walk(checkSplit).wasInterrupted())
+                                << " with pages of a multiple of " << kernels::kStrip << " tokens";
+    if (module.lookupSymbol(kCodeModule))
+      return module.emitError() << "the kernels are already generated, in @" << kCodeModule;
+    const FailureOr<kernels::Target> target = resolveTarget(target_, targetName, module.getLoc());
+    if (failed(target) || module.walk(checkSplit).wasInterrupted() ||
+        module.walk(checkEncodings).wasInterrupted())
       return failure();
-    try {
-      if (!target_)
-        target_ = cpu::findTarget(targetName);
-    } catch (const Error &error) {
-      return module.emitError() << error.what();
-    }
 
     auto builder = ImplicitLocOpBuilder::atBlockEnd(module.getLoc(), module.getBody());
     auto code = ModuleOp::create(builder, kCodeModule);
-    const cpu::Options options{*target_, exact, limits.getPageTokens()};
-    for (auto kernel : module.getOps<plan::KernelOp>())
-      kernel.setGridAttr(cpu::generateKernel(kernel, code, options));
+    for (auto kernel : module.getOps<plan::KernelOp>()) {
+      if (target->cpu()) {
+        if (needsGpu(kernel))
+          return kernel.emitOpError() << "samples, or has 16-bit activations, which only GPUs do";
+        kernel.setGridAttr(kernels::cpu::generateKernel(
+            kernel, code, {*target->cpu(), exact, limits.getPageTokens()}));
+        continue;
+      }
+      const FailureOr<ArrayAttr> launches =
+          kernels::gpu::generateKernel({kernel, code, {*target->gpu(), limits, wideRange}});
+      if (failed(launches))
+        return failure();
+      kernel.setLaunchesAttr(*launches);
+    }
     return success();
   }
 
-  std::optional<cpu::Target> target_;
+  std::optional<kernels::Target> target_;
 };
 
 } // namespace
 
-std::unique_ptr<Pass> createGenerateKernels(cpu::Target target, bool exact) {
-  return std::make_unique<GenerateKernels>(std::move(target), exact);
+std::unique_ptr<Pass> createGenerateKernels(const kernels::Target &target,
+                                            GenerateKernelsOptions options) {
+  return std::make_unique<GenerateKernels>(target, std::move(options));
 }
 
 } // namespace ingot::passes

@@ -33,7 +33,7 @@ LogicalResult splitFma(math::FmaOp op, PatternRewriter &rewriter) {
 
 /// Each of these is one instruction on every target.
 WalkResult checkNeedsNoLibrary(Operation *op) {
-  if (!isa_and_nonnull<math::MathDialect>(op->getDialect()) ||
+  if (!(isa_and_nonnull<math::MathDialect>(op->getDialect()) || isa<arith::RemFOp>(op)) ||
       isa<math::FmaOp, math::AbsFOp, math::SqrtOp, math::FloorOp, math::CopySignOp>(op))
     return WalkResult::advance();
   return op->emitOpError() << "would call a maths library, which kernels cannot import";

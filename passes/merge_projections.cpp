@@ -2,7 +2,7 @@
 //
 // The input is prepared once, and one dispatch does the work of several.
 
-#include "kernels/cpu/layout.h"
+#include "kernels/common/layout.h"
 #include "passes/passes.h"
 #include "passes/weight_uses.h"
 
@@ -21,7 +21,8 @@ using Projections = SmallVector<llm::LinearOp>;
 
 /// The end of the chain of maps that alone read a value.
 Value followMaps(Value value) {
-  while (value.hasOneUse() && isa<llm::MapOp>(*value.user_begin()))
+  while (!value.use_empty() && llvm::all_equal(value.getUsers()) &&
+         isa<llm::MapOp>(*value.user_begin()))
     value = value.user_begin()->getResult(0);
   return value;
 }
@@ -30,8 +31,8 @@ Value followMaps(Value value) {
 llm::ArrangementAttr arrange(Projections &linears) {
   MLIRContext *context = linears[0].getContext();
   if (linears.size() == 2 && followMaps(linears[0]) == followMaps(linears[1]))
-    return llm::ArrangementAttr::get(context, llm::Order::Interleaved, kernels::cpu::kChunk);
-  return llm::ArrangementAttr::get(context, llm::Order::Concatenated, kernels::cpu::kPanel);
+    return llm::ArrangementAttr::get(context, llm::Order::Interleaved, kernels::kHalfPanel);
+  return llm::ArrangementAttr::get(context, llm::Order::Concatenated, kernels::kPanel);
 }
 
 /// "layer.q.weight" and "layer.k.weight" give "layer.q.weight+k.weight".

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "dialects/plan/plan.h"
-#include "kernels/cpu/target.h"
+#include "kernels/target.h"
 
 #include <mlir/Pass/Pass.h>
 
@@ -20,6 +20,8 @@ constexpr llvm::StringLiteral kCodeModule = "code";
 void registerDialects(mlir::DialectRegistry &registry);
 
 /// For a target that is given by its description, not by a name.
-std::unique_ptr<mlir::Pass> createGenerateKernels(kernels::cpu::Target target, bool exact);
+std::unique_ptr<mlir::Pass> createSchedule(const kernels::Target &target);
+std::unique_ptr<mlir::Pass> createGenerateKernels(const kernels::Target &target,
+                                                  GenerateKernelsOptions options);
 
 } // namespace ingot::passes

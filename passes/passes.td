@@ -3,11 +3,18 @@
 
 include "mlir/Pass/PassBase.td"
 
+def TargetOption
+    : Option<"targetName", "target", "std::string", [{"host"}], "As for `ingot compile --target`">;
+
+def WideRangeOption
+    : Option<"wideRange", "wide-range", "bool", "false", "On a GPU, round activations to bf16">;
+
 def ChooseEncodings : Pass<"ingot-choose-encodings", "::mlir::ModuleOp"> {
   let summary = "Decides how the plan stores each weight";
   let options = [
     Option<"bits", "bits", "int64_t", "0", "Quantize matrices to 4 or 8 bits">,
-    Option<"dtype", "dtype", "std::string", [{"auto"}], "Storage of float matrices">];
+    Option<"dtype", "dtype", "std::string", [{"auto"}], "Storage of float matrices">,
+    Option<"narrowF32", "narrow-f32", "bool", "false", "With dtype=auto, store f32 as f16">];
 }
 
 def PairRotary : Pass<"ingot-pair-rotary", "::mlir::ModuleOp"> {
@@ -21,11 +28,23 @@ def MergeProjections : Pass<"ingot-merge-projections", "::mlir::ModuleOp"> {
 def Fuse : Pass<"ingot-fuse", "::mlir::ModuleOp"> {
   let summary = "Groups `llm` ops into kernels";
   let dependentDialects = ["::ingot::fused::FusedDialect"];
+  let options = [Option<"prologues", "prologues", "bool", "true", "Let matmuls take in norms">];
+}
+
+def RoundActivations : Pass<"ingot-round-activations", "::mlir::ModuleOp"> {
+  let summary = "Stores in 16 bits what only a GPU's matrix unit reads";
+  let options = [WideRangeOption];
+}
+
+def AddSampling : Pass<"ingot-add-sampling", "::mlir::ModuleOp"> {
+  let summary = "Adds the output `tokens`, drawn from `logits` on the device";
+  let dependentDialects = ["::ingot::fused::FusedDialect"];
 }
 
 def Schedule : Pass<"ingot-schedule", "::mlir::ModuleOp"> {
   let summary = "Turns fused ops into dispatches of shared kernels, with their dependencies";
   let dependentDialects = ["::ingot::plan::PlanDialect"];
+  let options = [TargetOption];
 }
 
 def PlanMemory : Pass<"ingot-plan-memory", "::mlir::ModuleOp"> {
@@ -35,8 +54,9 @@ def PlanMemory : Pass<"ingot-plan-memory", "::mlir::ModuleOp"> {
 def GenerateKernels : Pass<"ingot-generate-kernels", "::mlir::ModuleOp"> {
   let summary = "Writes each kernel's function into the module @code";
   let options = [
-    Option<"targetName", "target", "std::string", [{"host"}], "As for `ingot compile --target`">,
-    Option<"exact", "exact", "bool", "false", "Keep activations in f32">];
+    TargetOption,
+    Option<"exact", "exact", "bool", "false", "On a CPU, keep activations in f32">,
+    WideRangeOption];
 }
 
 def LowerKernels : Pass<"ingot-lower-kernels", "::mlir::ModuleOp"> {

@@ -1,8 +1,9 @@
 // Replaces the step function by a program. Each tensor becomes memory, each fused op a dispatch,
 // and fused ops that differ only in their operands share one kernel.
 
-#include "kernels/cpu/layout.h"
+#include "kernels/common/layout.h"
 #include "passes/passes.h"
+#include "passes/target_option.h"
 #include "runtime/plan/kernel_abi.h"
 
 #include <llvm/ADT/SetVector.h>
@@ -21,7 +22,8 @@ namespace ingot::passes {
 
 namespace {
 
-namespace cpu = kernels::cpu;
+/// An int32 for each domain that a kernel can iterate over.
+constexpr int64_t kCountsBytes = 4 * (static_cast<int64_t>(llm::Domain::SplitTokens) + 1);
 
 std::string kernelName(Operation *op) {
   std::string name = op->getName().stripDialect().str();
@@ -34,13 +36,17 @@ std::string kernelName(Operation *op) {
 
 class Scheduler {
 public:
-  Scheduler(func::FuncOp step, llm::LimitsAttr limits)
-      : step_(step), limits_(limits), symbols_(step->getParentOp()), builder_(step.getLoc(), step) {
+  Scheduler(func::FuncOp step, llm::LimitsAttr limits, const kernels::Target &target)
+      : step_(step), limits_(limits), target_(target), symbols_(step->getParentOp()),
+        builder_(step.getLoc(), step) {
     program_ = plan::ProgramOp::create(
-        builder_,
-        plan::AttentionTilingAttr::get(step.getContext(), cpu::kItemTokens, cpu::kSegmentKeys,
-                                       maxRows(llm::Domain::SplitSegments)));
+        builder_, plan::AttentionTilingAttr::get(
+                      step.getContext(), kernels::kItemTokens, kernels::kSegmentKeys,
+                      kernels::maxRows(llm::Domain::SplitSegments, limits)));
     builder_.createBlock(&program_.getStep());
+    // A GPU's grids are fixed, so each of its kernels reads how many rows the step has.
+    if (target.gpu())
+      plan::InputOp::create(builder_, llm::InputKind::Counts, 0, kCountsBytes, nullptr);
   }
 
   LogicalResult run() {
@@ -50,7 +56,7 @@ public:
       else if (auto exit = dyn_cast<func::ReturnOp>(op))
         return declareOutputs(exit);
       else if (!isa<llm::RefOp, llm::InputOp>(op))
-        return op.emitOpError() << "is in no kernel; run ingot-fuse first";
+        return op.emitOpError() << "is in no kernel; ingot-fuse makes kernels of `llm` ops";
       else if (const auto type = op.getResult(0).getType();
                llm::isMatrix(type) && !cast<RankedTensorType>(type).getEncoding())
         return op.emitOpError() << "has no encoding; run ingot-choose-encodings first";
@@ -65,42 +71,35 @@ private:
     SmallVector<Value> readers;
   };
 
-  int64_t maxRows(llm::Domain domain) const {
-    switch (domain) {
-    case llm::Domain::Tokens:
-      return limits_.getStepTokens();
-    case llm::Domain::LogitRows:
-    case llm::Domain::SplitTokens:
-      return limits_.getBatch();
-    case llm::Domain::AttentionItems:
-      return limits_.getStepTokens() + maxRows(llm::Domain::SplitSegments);
-    case llm::Domain::SplitSegments:
-      return std::min(cpu::kMaxSplitSegments,
-                      limits_.getBatch() * ceilDiv(limits_.getContextTokens(), cpu::kSegmentKeys));
-    case llm::Domain::Pages:
-      return limits_.getBatch() * ceilDiv(limits_.getContextTokens(), limits_.getPageTokens());
-    }
-    llvm_unreachable("every domain is handled");
-  }
-
   static int64_t rowBytes(Value value) {
-    if (llm::isActivation(value.getType()))
-      return cpu::rowStride(llm::widthOf(value)) * 4;
-    if (llm::domainOf(value) == llm::Domain::AttentionItems)
+    if (!llm::isIndices(value.getType()))
+      return kernels::rowStride(llm::widthOf(value)) *
+             cast<RankedTensorType>(value.getType()).getElementTypeBitWidth() / 8;
+    switch (value.getDefiningOp<llm::InputOp>().getKind()) {
+    case llm::InputKind::AttentionItems:
       return sizeof(abi::AttentionItem);
-    return llm::domainOf(value) == llm::Domain::SplitTokens ? sizeof(abi::SplitToken) : 4;
+    case llm::InputKind::SplitTokens:
+      return sizeof(abi::SplitToken);
+    case llm::InputKind::Sampling:
+      return sizeof(abi::SamplingRow);
+    default:
+      return sizeof(int32_t);
+    }
   }
 
   IntegerAttr bytesOf(Value value) {
-    return builder_.getI64IntegerAttr(maxRows(llm::domainOf(value)) * rowBytes(value));
+    return builder_.getI64IntegerAttr(kernels::maxRows(llm::domainOf(value), limits_) *
+                                      rowBytes(value));
   }
 
   Value declare(llm::RefOp ref) {
     if (auto cache = dyn_cast<llm::KvType>(ref.getType()))
       return plan::CacheOp::create(builder_, ref.getSymbol(),
-                                   cpu::KvLayout(cache, limits_.getPageTokens()).pageBytes());
-    return plan::WeightOp::create(builder_, ref.getSymbol(),
-                                  cpu::weightBytes(cast<RankedTensorType>(ref.getType())), nullptr);
+                                   target_.kvLayout(cache, limits_.getPageTokens()).pageBytes());
+    const auto type = cast<RankedTensorType>(ref.getType());
+    const int64_t bytes = llm::isVector(type) ? kernels::vectorBytes(type.getDimSize(0))
+                                              : target_.matrixLayout(type).bytes();
+    return plan::WeightOp::create(builder_, ref.getSymbol(), bytes, nullptr);
   }
 
   Value declare(llm::InputOp input) {
@@ -122,7 +121,8 @@ private:
 
   plan::KernelOp kernelFor(Operation *op, ArrayRef<Value> arguments) {
     ImplicitLocOpBuilder builder(op->getLoc(), op->getContext());
-    OwningOpRef<plan::KernelOp> kernel = plan::KernelOp::create(builder, kernelName(op), nullptr);
+    OwningOpRef<plan::KernelOp> kernel =
+        plan::KernelOp::create(builder, kernelName(op), nullptr, nullptr);
     Block *block = builder.createBlock(&kernel->getDefinition());
     IRMapping mapping;
     for (Value argument : arguments)
@@ -184,6 +184,7 @@ private:
 
   func::FuncOp step_;
   llm::LimitsAttr limits_;
+  const kernels::Target &target_;
   SymbolTable symbols_;
   ImplicitLocOpBuilder builder_;
   plan::ProgramOp program_;
@@ -193,22 +194,37 @@ private:
   llvm::StringMap<plan::KernelOp> kernels_;
 };
 
-struct Schedule : impl::ScheduleBase<Schedule> {
+class Schedule : public impl::ScheduleBase<Schedule> {
+public:
+  using ScheduleBase::ScheduleBase;
+  explicit Schedule(const kernels::Target &target) : target_(target) {}
+
   void runOnOperation() override {
-    ModuleOp module = getOperation();
+    if (failed(schedule(getOperation())))
+      signalPassFailure();
+  }
+
+private:
+  LogicalResult schedule(ModuleOp module) {
     auto step = module.lookupSymbol<func::FuncOp>(kStepFunction);
     auto limits = module->getAttrOfType<llm::LimitsAttr>(llm::LimitsAttr::kName);
-    if (!step || step.isExternal() || step.getNumArguments() != 0 || !limits) {
-      module.emitError() << "scheduling needs " << llm::LimitsAttr::kName << " and a function @"
-                         << kStepFunction << " with no arguments";
-      signalPassFailure();
-    } else if (failed(Scheduler(step, limits).run())) {
-      signalPassFailure();
-    } else {
-      step.erase();
-    }
+    if (!step || step.isExternal() || step.getNumArguments() != 0 || !limits)
+      return module.emitError() << "scheduling needs " << llm::LimitsAttr::kName
+                                << " and a function @" << kStepFunction << " with no arguments";
+    const FailureOr<kernels::Target> target = resolveTarget(target_, targetName, module.getLoc());
+    if (failed(target) || failed(Scheduler(step, limits, *target).run()))
+      return failure();
+    step.erase();
+    return success();
   }
+
+  std::optional<kernels::Target> target_;
 };
 
 } // namespace
+
+std::unique_ptr<Pass> createSchedule(const kernels::Target &target) {
+  return std::make_unique<Schedule>(target);
+}
+
 } // namespace ingot::passes

@@ -1,2 +1,2 @@
-ingot_mlir_library(ingot_codegen SOURCES cpu_code.cpp link.cpp
+ingot_mlir_library(ingot_codegen SOURCES kernel_module.cpp link.cpp ptxas.cpp temporary_file.cpp
                    LINK ingot_kernels ingot_support lldELF lldCommon)

@@ -1,45 +1,13 @@
 #include "compiler/codegen/link.h"
 
+#include "compiler/codegen/temporary_file.h"
 #include "runtime/support/error.h"
-#include "runtime/support/mapped_file.h"
 
 #include <lld/Common/Driver.h>
-#include <llvm/Support/FileSystem.h>
-#include <llvm/Support/FileUtilities.h>
 
 LLD_HAS_DRIVER(elf)
 
 namespace ingot {
-namespace {
-
-/// LLD reads and writes only named files.
-class TemporaryFile {
-public:
-  explicit TemporaryFile(std::string_view content) {
-    int descriptor = -1;
-    std::error_code error = llvm::sys::fs::createTemporaryFile("ingot", "elf", descriptor, path_);
-    if (!error) {
-      remover_.setFile(path_);
-      llvm::raw_fd_ostream stream(descriptor, /*shouldClose=*/true);
-      stream << content;
-      stream.close();
-      error = stream.error();
-      stream.clear_error();
-    }
-    if (error)
-      fail(ErrorKind::Machine,
-           "cannot write a temporary file: {}. Set TMPDIR to a writable folder.", error.message());
-  }
-
-  const char *path() { return path_.c_str(); }
-
-private:
-  llvm::SmallString<128> path_;
-  llvm::FileRemover remover_;
-};
-
-} // namespace
-
 std::string linkSharedObject(std::string_view object) {
   TemporaryFile input(object);
   TemporaryFile output("");
@@ -51,7 +19,7 @@ std::string linkSharedObject(std::string_view object) {
                    stream, stream, {{lld::Gnu, &lld::elf::link}});
   if (result.retCode != 0)
     fail(ErrorKind::Machine, "cannot link the kernels: {}", messages);
-  return std::string(MappedFile(output.path()).text());
+  return output.read();
 }
 
 } // namespace ingot

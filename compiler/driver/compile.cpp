@@ -14,7 +14,7 @@
 #include "runtime/text/tokenizer.h"
 #include "runtime/text/tokenizer_compiler.h"
 
-#include <deque>
+#include <map>
 
 namespace ingot {
 namespace {
@@ -104,57 +104,92 @@ fb::PlanT describePlan(const CompileOptions &options, const Source &source) {
   return plan;
 }
 
-SegmentSource segmentOf(fb::SegmentKind kind, Bytes bytes) {
-  return {kind, bytes.size(), [bytes](const ByteSink &sink) { sink(bytes); }};
-}
+/// The plan's segments, with equal ones stored once. Each function gives a segment's number.
+class Segments {
+public:
+  uint32_t add(fb::SegmentKind kind, std::string bytes) {
+    const auto [entry, isNew] = stored_.try_emplace(std::move(bytes), sources_.size());
+    const Bytes content(reinterpret_cast<const uint8_t *>(entry->first.data()),
+                        entry->first.size());
+    if (isNew)
+      sources_.push_back(
+          {kind, content.size(), [content](const ByteSink &sink) { sink(content); }});
+    return entry->second;
+  }
 
-SegmentSource weightsSegment(mlir::ModuleOp module, const Checkpoint &checkpoint, uint64_t bytes) {
-  return {fb::SegmentKind::Weights, bytes, [module, &checkpoint, bytes](const ByteSink &sink) {
-            Progress progress("packing weights", bytes);
-            uint64_t done = 0;
-            for (llm::WeightOp weight : weightsInOrder(module))
-              packing::packWeight(weight, checkpoint, [&](Bytes piece) {
-                sink(piece);
-                progress.update(done += piece.size());
-              });
-          }};
+  /// The module, the target and the checkpoint are read when the plan is written.
+  uint32_t addWeights(mlir::ModuleOp module, const kernels::Target &target,
+                      const Checkpoint &checkpoint, uint64_t bytes) {
+    for (const auto &[earlier, number] : weights_)
+      if (earlier->sharesWeightsWith(target))
+        return number;
+    weights_.emplace_back(&target, sources_.size());
+    sources_.push_back(
+        {fb::SegmentKind::Weights, bytes, [=, &target, &checkpoint](const ByteSink &sink) {
+           Progress progress("packing weights", bytes);
+           uint64_t done = 0;
+           for (llm::WeightOp weight : weightsInOrder(module))
+             packing::packWeight(weight, target, checkpoint, [&](Bytes piece) {
+               sink(piece);
+               progress.update(done += piece.size());
+             });
+         }});
+    return weights_.back().second;
+  }
+
+  std::span<const SegmentSource> sources() const { return sources_; }
+
+private:
+  std::vector<SegmentSource> sources_;
+  std::map<std::string, uint32_t> stored_;
+  std::vector<std::pair<const kernels::Target *, uint32_t>> weights_;
+};
+
+void checkFlagsSuitTargets(const CompileOptions &options) {
+  for (const kernels::Target &target : options.targets) {
+    if (target.gpu() && options.exact)
+      fail(ErrorKind::Usage, "--exact is for CPUs, but {} is a GPU", target.name());
+    if (target.gpu() && options.dtype == "f32")
+      fail(ErrorKind::Usage,
+           "{} multiplies 16-bit weights, not f32. Use --dtype auto, f16 or bf16.", target.name());
+  }
 }
 
 } // namespace
 
 void compilePlan(CompileOptions options, const std::filesystem::path &output) {
+  checkFlagsSuitTargets(options);
   const Source source(options, /*needsTokenizer=*/true);
   settleLimits(options, source.model);
   fb::PlanT plan = describePlan(options, source);
   const std::vector<uint8_t> tokenizer = readTokenizer(options, source);
 
-  std::vector<SegmentSource> segments;
-  if (!tokenizer.empty()) {
-    plan.tokenizer_segment = segments.size();
-    segments.push_back(segmentOf(fb::SegmentKind::Tokenizer, tokenizer));
-  }
+  Segments segments;
+  if (!tokenizer.empty())
+    plan.tokenizer_segment =
+        segments.add(fb::SegmentKind::Tokenizer, {tokenizer.begin(), tokenizer.end()});
 
   Pipeline pipeline(source.model, options);
-  std::deque<Pipeline::Compiled> compiled;
-  for (const kernels::cpu::Target &target : options.targets) {
-    const auto &[module, code] = compiled.emplace_back(pipeline.compile(target));
-    plan.programs.push_back(describeProgram(*module, target, options.syntheticWeights));
-    plan.programs.back()->code_segment = segments.size();
-    segments.push_back(segmentOf(fb::SegmentKind::Code,
-                                 {reinterpret_cast<const uint8_t *>(code.data()), code.size()}));
+  std::vector<mlir::OwningOpRef<mlir::ModuleOp>> modules;
+  for (const kernels::Target &target : options.targets) {
+    auto [module, code, cubin] = pipeline.compile(target);
+    fb::ProgramT &program =
+        *plan.programs.emplace_back(describeProgram(*module, target, options.syntheticWeights));
+    program.code_segment = segments.add(fb::SegmentKind::Code, std::move(code));
+    if (!cubin.empty())
+      program.binary_segment = segments.add(fb::SegmentKind::Code, std::move(cubin));
+    modules.push_back(std::move(module));
   }
-
-  // Every CPU has the same weight layout, so all the programs share one segment.
-  if (source.checkpoint) {
-    for (const auto &program : plan.programs)
-      program->weights_segment = segments.size();
-    segments.push_back(weightsSegment(*compiled.front().module, *source.checkpoint,
-                                      plan.programs.front()->weights_bytes));
-  }
-  writePlanFile(output, std::move(plan), segments);
+  // The weights go last, so that everything a load checks lies together.
+  if (source.checkpoint)
+    for (auto [program, module, target] : llvm::zip(plan.programs, modules, options.targets))
+      program->weights_segment =
+          segments.addWeights(*module, target, *source.checkpoint, program->weights_bytes);
+  writePlanFile(output, std::move(plan), segments.sources());
 }
 
 std::string printStage(CompileOptions options, Stage stage) {
+  checkFlagsSuitTargets(options);
   const Source source(options, /*needsTokenizer=*/false);
   settleLimits(options, source.model);
   return Pipeline(source.model, options).print(stage);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/cpu/target.h"
+#include "kernels/target.h"
 
 #include <filesystem>
 #include <optional>
@@ -19,7 +19,7 @@ struct CompileOptions {
   std::optional<std::filesystem::path> family;
   bool syntheticWeights = false;
 
-  std::vector<kernels::cpu::Target> targets;
+  std::vector<kernels::Target> targets;
   /// 0 keeps the weights as floats.
   int quantizeBits = 0;
   std::string dtype = "auto";

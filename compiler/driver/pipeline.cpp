@@ -1,12 +1,14 @@
 #include "compiler/driver/pipeline.h"
 
-#include "compiler/codegen/cpu_code.h"
+#include "compiler/codegen/kernel_module.h"
+#include "compiler/codegen/ptxas.h"
 #include "compiler/frontend/frontend.h"
 #include "compiler/writer/atomic_file.h"
 #include "passes/passes.h"
 #include "runtime/support/error.h"
 
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/xxhash.h>
 #include <mlir/IR/Verifier.h>
 #include <mlir/Pass/PassManager.h>
 
@@ -15,12 +17,19 @@ using namespace mlir;
 namespace ingot {
 namespace {
 
-using kernels::cpu::Target;
+using kernels::Target;
 
 std::string textOf(ModuleOp module) {
   std::string text;
   llvm::raw_string_ostream(text) << module << "\n";
   return text;
+}
+
+/// "host (znver3)" gives "host", and "cuda:sm_86" gives "cuda-sm_86".
+std::string folderOf(const Target &target) {
+  std::string folder = StringRef(target.name()).split(' ').first.str();
+  llvm::replace(folder, ':', '-');
+  return folder;
 }
 
 ModuleOp codeOf(ModuleOp module) { return module.lookupSymbol<ModuleOp>(passes::kCodeModule); }
@@ -40,15 +49,38 @@ Pipeline::Pipeline(const spec::Model &model, const CompileOptions &options)
 std::string Pipeline::print(Stage stage) {
   const Target &target = options_.targets.front();
   const OwningOpRef<ModuleOp> module = lower(stage, target);
-  return stage == Stage::Llvm ? CpuCode(codeOf(*module), target).llvmIr() : textOf(*module);
+  return stage == Stage::Llvm ? KernelModule(codeOf(*module), target).llvmIr() : textOf(*module);
 }
 
 Pipeline::Compiled Pipeline::compile(const Target &target) {
   OwningOpRef<ModuleOp> module = lower(Stage::Llvm, target);
-  const CpuCode code(codeOf(*module), target);
-  saveTemp(target, "kernels.ll", [&] { return code.llvmIr(); });
-  saveTemp(target, "kernels.s", [&] { return code.assembly(); });
-  return {std::move(module), code.sharedObject()};
+  const KernelModule code(codeOf(*module), target);
+  saveTemp(folderOf(target), "kernels.ll", [&] { return code.llvmIr(); });
+  Compiled compiled{std::move(module), {}, {}};
+  if (target.gpu() && target.gpu()->architecture.isNvidia()) {
+    const std::string ptx = code.assembly();
+    saveTemp(folderOf(target), "kernels.ptx", [&] { return ptx; });
+    compiled.code = ptx + '\0';
+    if (std::optional<Cubin> cubin = assemblePtx(ptx, target.gpu()->architecture.name.str())) {
+      saveTemp(folderOf(target), "kernels.cubin", [&] { return cubin->image; });
+      saveTemp(folderOf(target), "ptxas.log", [&] { return cubin->report; });
+      compiled.cubin = std::move(cubin->image);
+    }
+  } else {
+    saveTemp(folderOf(target), "kernels.s", [&] { return code.assembly(); });
+    compiled.code = code.sharedObject();
+  }
+  // The simulator finds the IR of an image by that image's hash.
+  for (const StringRef image : {StringRef(compiled.code), StringRef(compiled.cubin)})
+    if (target.gpu() && !image.empty())
+      saveTemp("images", fmt::format("{:016x}.ll", llvm::xxh3_64bits(image)),
+               [&] { return code.llvmIr(); });
+  return compiled;
+}
+
+/// A matrix unit takes both operands in one type, so the weights follow the activations to bf16.
+std::string Pipeline::dtypeFor(const Target &target) const {
+  return target.gpu() && model_.overflowsF16 && options_.dtype == "auto" ? "bf16" : options_.dtype;
 }
 
 OwningOpRef<ModuleOp> Pipeline::lower(Stage last, const Target &target) {
@@ -61,49 +93,55 @@ OwningOpRef<ModuleOp> Pipeline::lower(Stage last, const Target &target) {
   for (size_t stage = 0; stage <= static_cast<size_t>(last); ++stage) {
     advance(*module, static_cast<Stage>(stage), target);
     if (stage < kTempNames.size())
-      saveTemp(target, kTempNames[stage], [&] { return textOf(*module); });
+      saveTemp(folderOf(target), kTempNames[stage], [&] { return textOf(*module); });
   }
   return module;
 }
 
 void Pipeline::advance(ModuleOp module, Stage stage, const Target &target) {
+  const bool wideRange = options_.dtype == "bf16" || model_.overflowsF16;
   PassManager manager(&context_);
   switch (stage) {
   case Stage::Llm:
     break;
   case Stage::Fused:
-    manager.addPass(passes::createChooseEncodings({options_.quantizeBits, options_.dtype}));
+    manager.addPass(passes::createChooseEncodings(
+        {options_.quantizeBits, dtypeFor(target), /*narrowF32=*/target.gpu() != nullptr}));
     manager.addPass(passes::createPairRotary());
     manager.addPass(passes::createMergeProjections());
-    manager.addPass(passes::createFuse());
+    // Each of a GPU's hundreds of blocks would repeat a prologue.
+    manager.addPass(passes::createFuse({/*prologues=*/target.cpu() != nullptr}));
+    if (target.gpu()) {
+      manager.addPass(passes::createRoundActivations({wideRange}));
+      manager.addPass(passes::createAddSampling());
+    }
     break;
   case Stage::Plan:
-    manager.addPass(passes::createSchedule());
+    manager.addPass(passes::createSchedule(target));
     manager.addPass(passes::createPlanMemory());
     break;
   case Stage::Kernels:
-    manager.addPass(passes::createGenerateKernels(target, options_.exact));
+    manager.addPass(
+        passes::createGenerateKernels(target, {.exact = options_.exact, .wideRange = wideRange}));
     break;
   case Stage::Llvm:
-    manager.addPass(passes::createLowerKernels({target.hasFma}));
+    manager.addPass(passes::createLowerKernels({target.gpu() || target.cpu()->hasFma}));
     break;
   }
   if (failed(stage == Stage::Llm ? verify(module) : manager.run(module)))
-    refuse("cannot compile this {} model for {}:{}", model_.family, target.name, diagnostics_);
+    refuse("cannot compile this {} model for {}:{}", model_.family, target.name(), diagnostics_);
 }
 
-void Pipeline::saveTemp(const Target &target, StringRef name,
+void Pipeline::saveTemp(StringRef subfolder, const std::string &name,
                         function_ref<std::string()> content) const {
   if (!options_.tempsFolder)
     return;
-  std::string subfolder = StringRef(target.name).split(' ').first.str();
-  llvm::replace(subfolder, ':', '-');
-  const std::filesystem::path folder = *options_.tempsFolder / subfolder;
+  const std::filesystem::path folder = *options_.tempsFolder / subfolder.str();
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   if (error)
     fail(ErrorKind::Machine, "cannot create {}: {}", folder.string(), error.message());
-  writeFileAtomically(folder / name.str(), content());
+  writeFileAtomically(folder / name, content());
 }
 
 } // namespace ingot

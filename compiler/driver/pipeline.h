@@ -18,17 +18,21 @@ public:
   std::string print(Stage stage);
 
   struct Compiled {
-    /// At the `plan` stage, with each kernel's grid.
+    /// At the `plan` stage, with each kernel's grid or launches.
     mlir::OwningOpRef<mlir::ModuleOp> module;
+    /// A shared object, PTX with a final NUL, or a code object.
     std::string code;
+    /// Empty where there is none.
+    std::string cubin;
   };
-  Compiled compile(const kernels::cpu::Target &target);
+  Compiled compile(const kernels::Target &target);
 
 private:
   /// Stage::Llvm leaves the kernels in the `llvm` dialect.
-  mlir::OwningOpRef<mlir::ModuleOp> lower(Stage last, const kernels::cpu::Target &target);
-  void advance(mlir::ModuleOp module, Stage stage, const kernels::cpu::Target &target);
-  void saveTemp(const kernels::cpu::Target &target, llvm::StringRef name,
+  mlir::OwningOpRef<mlir::ModuleOp> lower(Stage last, const kernels::Target &target);
+  void advance(mlir::ModuleOp module, Stage stage, const kernels::Target &target);
+  std::string dtypeFor(const kernels::Target &target) const;
+  void saveTemp(llvm::StringRef subfolder, const std::string &name,
                 llvm::function_ref<std::string()> content) const;
 
   const spec::Model &model_;

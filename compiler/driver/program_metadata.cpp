@@ -20,8 +20,8 @@ Table &append(std::vector<std::unique_ptr<Table>> &list) {
 // The dialect numbers these as the schema does.
 static_assert(static_cast<int>(llm::Domain::SplitTokens) ==
               static_cast<int>(fb::Domain::SplitTokens));
-static_assert(static_cast<int>(llm::InputKind::SplitTokens) ==
-              static_cast<int>(fb::InputKind::SplitTokens));
+static_assert(static_cast<int>(llm::InputKind::Sampling) ==
+              static_cast<int>(fb::InputKind::Sampling));
 
 std::string nameOf(Type type) {
   std::string name;
@@ -56,12 +56,29 @@ std::string summarise(Operation *fusedOp) {
   return llvm::join(steps, ", ");
 }
 
+std::unique_ptr<fb::TargetT> describeTarget(const kernels::Target &target) {
+  auto out = std::make_unique<fb::TargetT>();
+  out->name = target.name();
+  if (const kernels::cpu::Target *cpu = target.cpu()) {
+    out->device = fb::DeviceKind::Cpu;
+    out->architecture = cpu->architecture;
+    out->features = cpu->features;
+    return out;
+  }
+  const kernels::gpu::Architecture &gpu = target.gpu()->architecture;
+  out->device = gpu.isNvidia() ? fb::DeviceKind::Cuda : fb::DeviceKind::Hip;
+  out->architecture = gpu.name;
+  out->min_driver_version = gpu.driverVersion;
+  return out;
+}
+
 plan::ProgramOp programOf(ModuleOp module) { return *module.getOps<plan::ProgramOp>().begin(); }
 
 class ProgramDescriber {
 public:
-  ProgramDescriber(ModuleOp module, bool synthetic, fb::ProgramT &out)
-      : symbols_(module), synthetic_(synthetic), out_(out) {
+  ProgramDescriber(ModuleOp module, const kernels::Target &target, bool synthetic,
+                   fb::ProgramT &out)
+      : symbols_(module), target_(target), synthetic_(synthetic), out_(out) {
     for (auto kernel : module.getOps<plan::KernelOp>())
       add(kernel);
     plan::ProgramOp program = programOf(module);
@@ -98,10 +115,25 @@ private:
     kernel.name = op.getSymName();
     kernel.summary = summarise(op.getFusedOp());
     kernel.domain = static_cast<fb::Domain>(fused::workDomain(op.getFusedOp()));
-    kernel.block_rows = op.getGrid()->getBlockRows();
-    kernel.columns = op.getGrid()->getColumns();
-    kernel.scratch_bytes = op.getGrid()->getScratchBytes();
     kernel.binding_count = op.getBindings().size();
+    const plan::GridAttr grid = op.getGridAttr();
+    kernel.block_rows = grid ? grid.getBlockRows() : 1;
+    kernel.columns = grid ? grid.getColumns() : 1;
+    kernel.scratch_bytes = grid ? grid.getScratchBytes() : 0;
+    if (!grid)
+      for (auto [bucket, launch] :
+           llvm::enumerate(op.getLaunches()->getAsRange<plan::LaunchAttr>()))
+        add(bucket, launch);
+  }
+
+  void add(size_t bucket, plan::LaunchAttr given) {
+    if (bucket == out_.buckets.size())
+      append(out_.buckets).max_tokens = given.getMaxTokens();
+    fb::LaunchT &launch = append(out_.buckets[bucket]->launches);
+    launch.symbol = given.getFunction();
+    launch.blocks_x = given.getBlocksX();
+    launch.blocks_y = given.getBlocksY();
+    launch.threads = given.getThreads();
   }
 
   void add(plan::Lifetime lifetime) {
@@ -119,7 +151,7 @@ private:
     weight.encoding = encodingName(type);
     weight.shape.assign(type.getShape().begin(), type.getShape().end());
     if (synthetic_)
-      weight.synthetic = packing::syntheticFills(type);
+      weight.synthetic = packing::syntheticFills(type, target_);
   }
 
   void add(plan::InputOp op) {
@@ -161,6 +193,7 @@ private:
   }
 
   SymbolTable symbols_;
+  const kernels::Target &target_;
   bool synthetic_;
   fb::ProgramT &out_;
   DenseMap<Value, fb::Binding> bindings_;
@@ -170,16 +203,12 @@ private:
 
 } // namespace
 
-std::unique_ptr<fb::ProgramT> describeProgram(ModuleOp module, const kernels::cpu::Target &target,
+std::unique_ptr<fb::ProgramT> describeProgram(ModuleOp module, const kernels::Target &target,
                                               bool synthetic) {
   auto program = std::make_unique<fb::ProgramT>();
   program->kernel_abi = abi::kVersion;
-  program->target = std::make_unique<fb::TargetT>();
-  program->target->device = fb::DeviceKind::Cpu;
-  program->target->name = target.name;
-  program->target->architecture = target.architecture;
-  program->target->features = target.features;
-  const ProgramDescriber describer(module, synthetic, *program);
+  program->target = describeTarget(target);
+  const ProgramDescriber describer(module, target, synthetic, *program);
   return program;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "dialects/plan/plan.h"
-#include "kernels/cpu/target.h"
+#include "kernels/target.h"
 #include "runtime/plan/plan_generated.h"
 
 #include <mlir/IR/BuiltinOps.h>
@@ -9,8 +9,8 @@
 namespace ingot {
 
 /// Copies a planned module into the plan file's schema, all but the numbers of its segments.
-std::unique_ptr<fb::ProgramT> describeProgram(mlir::ModuleOp module,
-                                              const kernels::cpu::Target &target, bool synthetic);
+std::unique_ptr<fb::ProgramT> describeProgram(mlir::ModuleOp module, const kernels::Target &target,
+                                              bool synthetic);
 
 /// The module's weights, in the order of their offsets. Each starts where the last one ends.
 llvm::SmallVector<llm::WeightOp> weightsInOrder(mlir::ModuleOp module);

@@ -196,6 +196,7 @@ spec::Model buildModel(const Description &family, ModelConfig &config, TensorBin
   const Scope scope(config);
   spec::Model model;
   model.family = family.name;
+  model.overflowsF16 = family.overflowsF16;
   model.vocabSize = scope.size(family.vocabulary, kMaxVocabulary, "the vocabulary size");
   model.maxContext = scope.size(family.context, kMaxContext, "the context length");
   const int64_t width = scope.size(family.width, kMaxWidth, "the model's width");

@@ -166,7 +166,7 @@ Description parseDescription(const Json &json, const std::string &source) {
   fields.allowOnly({"name", "model_types", "architectures", "config", "requirements",
                     "ignored_config", "optional_prefixes", "skipped_tensors", "vocabulary",
                     "context", "width", "token_embedding", "position_embedding", "layers",
-                    "final_norm", "head"});
+                    "final_norm", "head", "overflows_f16"});
   Description family;
   family.source = source;
   family.name = fields.string("name");
@@ -178,6 +178,7 @@ Description parseDescription(const Json &json, const std::string &source) {
 
   family.optionalPrefixes = fields.strings("optional_prefixes");
   family.skippedTensors = {fields.strings("skipped_tensors")};
+  family.overflowsF16 = fields.flag("overflows_f16");
   family.vocabulary = fields.formula("vocabulary", names);
   family.context = fields.formula("context", names);
   family.width = fields.formula("width", names);

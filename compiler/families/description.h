@@ -116,6 +116,7 @@ struct Description {
 
   std::vector<std::string> optionalPrefixes;
   Patterns skippedTensors;
+  bool overflowsF16 = false;
 
   Formula vocabulary, context, width;
   std::string tokenEmbedding;

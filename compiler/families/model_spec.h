@@ -78,6 +78,8 @@ struct Model {
   std::string family;
   int64_t vocabSize = 0;
   int64_t maxContext = 0;
+  /// The inputs of its matmuls can exceed f16's range.
+  bool overflowsF16 = false;
   /// Tied weights count once.
   int64_t parameters = 0;
   /// Matrices with an output for each token id, or for each position.

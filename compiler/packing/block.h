@@ -1,13 +1,13 @@
 #pragma once
 
-#include "kernels/cpu/layout.h"
+#include "kernels/common/layout.h"
 
 #include <array>
 
 namespace ingot::packing {
 
-using kernels::cpu::kGroup;
-using kernels::cpu::kPanel;
+using kernels::kGroup;
+using kernels::kPanel;
 
 /// A value for each column of a panel. Loops over these vectorise without reordering any sum.
 template <typename T>

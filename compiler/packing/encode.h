@@ -1,6 +1,7 @@
 #pragma once
 
 #include "compiler/packing/block.h"
+#include "kernels/target.h"
 
 #include <optional>
 
@@ -12,7 +13,7 @@ struct Range {
   std::string_view remedy;
 };
 
-Range rangeOf(const kernels::cpu::MatrixLayout &layout);
+Range rangeOf(const kernels::MatrixLayout &layout);
 
 struct Outlier {
   int64_t column;
@@ -22,8 +23,8 @@ struct Outlier {
 /// A value that is NaN, or larger in magnitude than `largest`.
 std::optional<Outlier> findOutlier(const Block<float> &weights, float largest);
 
-/// Writes `layout.groupBytes` bytes. Every weight must be within the encoding's range.
-void encodeGroup(const Block<float> &weights, const kernels::cpu::MatrixLayout &layout,
-                 uint8_t *group);
+/// Writes one group into its panel. Every weight must be within the encoding's range.
+void encodeGroup(const Block<float> &weights, const kernels::Target &target,
+                 const kernels::MatrixLayout &layout, int64_t group, uint8_t *panel);
 
 } // namespace ingot::packing

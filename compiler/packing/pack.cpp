@@ -29,37 +29,40 @@ void packVector(const Recipe &recipe, int64_t size, const ByteSink &sink) {
 }
 
 /// Stops at the first value that is out of range.
-std::optional<Outlier> packPanel(const Recipe &recipe, const kernels::cpu::MatrixLayout &layout,
-                                 int64_t panel, uint8_t *bytes) {
+std::optional<Outlier> packPanel(const Recipe &recipe, const kernels::Target &target,
+                                 const kernels::MatrixLayout &layout, int64_t panel,
+                                 uint8_t *bytes) {
   const float largest = rangeOf(layout).largest;
   Block<float> block;
   for (int64_t group = 0; group < layout.groups; ++group) {
     recipe.read(panel, group, block);
     if (const std::optional<Outlier> outlier = findOutlier(block, largest))
       return outlier;
-    encodeGroup(block, layout, bytes + group * layout.groupBytes);
+    encodeGroup(block, target, layout, group, bytes);
   }
   return std::nullopt;
 }
 
 } // namespace
 
-void packWeight(llm::WeightOp weight, const Checkpoint &checkpoint, const ByteSink &sink) {
+void packWeight(llm::WeightOp weight, const kernels::Target &target, const Checkpoint &checkpoint,
+                const ByteSink &sink) {
   const Recipe recipe(weight, checkpoint);
   if (weight.getType().getRank() == 1) {
     packVector(recipe, weight.getType().getDimSize(0), sink);
     return;
   }
-  const kernels::cpu::MatrixLayout layout(weight.getType());
-  const int64_t batch = ceilDiv(kBatchBytes, layout.panelBytes());
+  const kernels::MatrixLayout layout = target.matrixLayout(weight.getType());
+  const int64_t batch = ceilDiv(kBatchBytes, layout.panelBytes);
   std::vector<uint8_t> bytes;
   for (int64_t first = 0; first < layout.panels; first += batch) {
     const int64_t count = std::min(batch, layout.panels - first);
-    bytes.resize(count * layout.panelBytes());
+    bytes.resize(count * layout.panelBytes);
     // An exception must not cross MLIR's thread pool, so findings come back as values.
     std::vector<std::optional<Outlier>> outliers(count);
     mlir::parallelFor(weight.getContext(), 0, count, [&](int64_t i) {
-      outliers[i] = packPanel(recipe, layout, first + i, bytes.data() + i * layout.panelBytes());
+      outliers[i] =
+          packPanel(recipe, target, layout, first + i, bytes.data() + i * layout.panelBytes);
     });
     for (int64_t i = 0; i < count; ++i)
       if (outliers[i])

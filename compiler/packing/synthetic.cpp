@@ -1,12 +1,13 @@
 #include "compiler/packing/synthetic.h"
 
-#include "kernels/cpu/layout.h"
+#include "kernels/common/layout.h"
 
 #include <cmath>
 
 namespace ingot::packing {
 
-std::vector<std::unique_ptr<fb::FillT>> syntheticFills(mlir::RankedTensorType type) {
+std::vector<std::unique_ptr<fb::FillT>> syntheticFills(mlir::RankedTensorType type,
+                                                       const kernels::Target &target) {
   std::vector<std::unique_ptr<fb::FillT>> fills;
   auto add = [&](fb::FillKind kind, int64_t bytes, float center, float spread) {
     fb::FillT &fill = *fills.emplace_back(std::make_unique<fb::FillT>());
@@ -16,14 +17,14 @@ std::vector<std::unique_ptr<fb::FillT>> syntheticFills(mlir::RankedTensorType ty
     fill.spread = spread;
   };
   if (type.getRank() == 1) {
-    add(fb::FillKind::F32, kernels::cpu::weightBytes(type), 0, 1);
+    add(fb::FillKind::F32, kernels::vectorBytes(type.getDimSize(0)), 0, 1);
     return fills;
   }
-  const kernels::cpu::MatrixLayout layout(type);
+  const kernels::MatrixLayout layout = target.matrixLayout(type);
   const float spread = 1 / std::sqrt(static_cast<float>(type.getDimSize(1)));
   if (layout.affine) {
     add(fb::FillKind::RandomBytes, layout.codeBytes, 0, 0);
-    add(fb::FillKind::F16, layout.groupBytes - layout.codeBytes, 0,
+    add(fb::FillKind::F16, layout.runBytes - layout.codeBytes, 0,
         spread / static_cast<float>(layout.affine.getZero()));
   } else if (layout.bits == 32) {
     add(fb::FillKind::F32, layout.bytes(), 0, spread);

@@ -20,10 +20,23 @@ LogicalResult verifyRegion(Operation *parent, StringRef name, Region &region,
     auto select = dyn_cast<llm::SelectRowsOp>(op);
     if (select && select.getInput().getParentBlock() == &block)
       return parent->emitOpError() << name << " selects rows that are never stored";
+    auto rope = dyn_cast<llm::RopeOp>(op);
+    if (rope && rope.getRotations().getParentBlock() == &block)
+      return parent->emitOpError() << name << " turns by rotations that are never stored";
+    if (isa<llm::CacheWriteOp>(op) && op.use_empty())
+      return parent->emitOpError() << name << " writes a cache that it does not yield";
   }
-  if (!isa<YieldOp>(block.back()) || block.back().getOperandTypes() != yielded)
+  if (!isa<YieldOp>(block.back()) ||
+      !llvm::equal(llvm::map_range(block.back().getOperandTypes(), unrounded),
+                   llvm::map_range(yielded, unrounded)))
     return parent->emitOpError() << name << " must yield " << yielded;
   return success();
+}
+
+bool sharePanels(Value first, Value second) {
+  auto split = first.getDefiningOp<llm::SplitOp>();
+  return first == second || (split && split == second.getDefiningOp() &&
+                             split.getArrangement().getOrder() == llm::Order::Interleaved);
 }
 
 LogicalResult verifyPartials(Operation *op, Value rows, int64_t headSize, Value partials) {
@@ -44,6 +57,13 @@ void FusedDialect::initialize() {
       >();
 }
 
+Type unrounded(Type type) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  if (!tensor || !isa<Float16Type, BFloat16Type>(tensor.getElementType()))
+    return type;
+  return tensor.clone(Float32Type::get(type.getContext()));
+}
+
 bool isColumnLocal(Operation *op) {
   if (auto rope = dyn_cast<llm::RopeOp>(op))
     return rope.getPairing() == llm::Pairing::Adjacent;
@@ -54,6 +74,17 @@ bool isRowLocal(Operation *op) {
   return isColumnLocal(op) ||
          isa<llm::EmbedOp, llm::SelectRowsOp, llm::RmsNormOp, llm::LayerNormOp, llm::RotationsOp>(
              op);
+}
+
+Value productPart(Value value, Region &epilogue) {
+  if (value.getParentRegion() != &epilogue || !llm::isActivation(value.getType()))
+    return {};
+  if (isa<BlockArgument>(value) || value.getDefiningOp<llm::SplitOp>())
+    return value;
+  for (const Value operand : value.getDefiningOp()->getOperands())
+    if (const Value part = productPart(operand, epilogue))
+      return part;
+  return {};
 }
 
 Value updatedValue(OpResult result) {
@@ -75,6 +106,7 @@ llm::Domain workDomain(Operation *op) {
         return isa<llm::KvType>(rows.getType()) ? llm::Domain::Tokens
                                                 : llm::domainOf(rows.getResult());
       })
+      .Case([](SampleOp) { return llm::Domain::LogitRows; })
       .Case([](AttentionOp) { return llm::Domain::AttentionItems; })
       .Case([](MergeAttentionOp) { return llm::Domain::SplitTokens; });
 }
@@ -84,6 +116,14 @@ LogicalResult MatmulOp::verifyRegions() {
   if (getEpilogue().getNumArguments() != 1 || !llm::isActivation(getProduct().getType()) ||
       llm::widthOf(getProduct()) != shape[0])
     return emitOpError() << "epilogue must take one product of " << shape[0] << " columns";
+  if (getPrologue().getNumArguments() != 0)
+    return emitOpError() << "prologue takes no arguments";
+  for (auto map : getEpilogue().getOps<llm::MapOp>())
+    for (const Value operand : map.getInputs())
+      if (const Value part = productPart(operand, getEpilogue());
+          part && !sharePanels(part, productPart(map, getEpilogue())))
+        return emitOpError()
+               << "epilogue combines concatenated parts, which are never in one panel";
   const Type input = llm::activationType(getContext(), shape[1], llm::domainOf(getProduct()));
   auto inPrologue = [](Operation *op) { return isRowLocal(op) && !isa<llm::CacheWriteOp>(op); };
   auto inEpilogue = [&](Operation *op) {
@@ -100,9 +140,18 @@ LogicalResult RowsOp::verifyRegions() {
 
 LogicalResult AttentionOp::verify() {
   const llm::KvType cache = getCache().getType();
+  if (unrounded(getResult().getType()) != getQueries().getType())
+    return emitOpError() << "must give a result of its queries' shape";
   if (failed(llm::verifyHeadGroups(*this, getQueries(), cache)))
     return failure();
   return verifyPartials(*this, getQueries(), cache.getHeadSize(), getPartials());
+}
+
+LogicalResult SampleOp::verify() {
+  if (llm::domainOf(getLogits()) != llm::Domain::LogitRows ||
+      getType() != llm::activationType(getContext(), 1, llm::Domain::LogitRows))
+    return emitOpError() << "must give one column for each row of logits";
+  return success();
 }
 
 LogicalResult MergeAttentionOp::verify() {

@@ -8,11 +8,17 @@
 
 namespace ingot::fused {
 
+/// The type with f32 in place of f16 or bf16 elements.
+mlir::Type unrounded(mlir::Type type);
+
 /// Whether the op can be computed from one row of each operand.
 bool isRowLocal(mlir::Operation *op);
 
 /// Whether the op can be computed from a few neighbouring columns of one row.
 bool isColumnLocal(mlir::Operation *op);
+
+/// What a value in an epilogue is computed from: the product, a result of its split, or null.
+mlir::Value productPart(mlir::Value value, mlir::Region &epilogue);
 
 /// The value from outside its op whose memory a result updates in place, or null.
 mlir::Value updatedValue(mlir::OpResult result);

@@ -17,7 +17,11 @@ def Fused_Dialect : Dialect {
 
 class Fused_Op<string mnemonic, list<Trait> traits = []> : Op<Fused_Dialect, mnemonic, traits>;
 
-def Fused_Stored : AnyTypeOf<[Llm_Activation, Llm_KvType]>;
+/// An activation in memory. Where its elements are f16 or bf16, its kernel rounds as it stores.
+def Fused_Rows : Type<CPred<"::ingot::llm::isActivation(::ingot::fused::unrounded($_self))">,
+                      "a dynamic number of f32, f16 or bf16 rows", "::mlir::RankedTensorType">;
+
+def Fused_Stored : AnyTypeOf<[Fused_Rows, Llm_KvType]>;
 
 def Fused_MatmulOp : Fused_Op<"matmul", [RecursiveMemoryEffects, SingleBlock]> {
   let summary = "epilogue(prologue() * transpose(weight))";
@@ -53,7 +57,7 @@ def Fused_YieldOp : Fused_Op<"yield", [Pure, Terminator, ParentOneOf<["MatmulOp"
   let assemblyFormat = "($values^ `:` type($values))? attr-dict";
 }
 
-def Fused_AttentionOp : Fused_Op<"attention", [Pure, AllTypesMatch<["queries", "result"]>]> {
+def Fused_AttentionOp : Fused_Op<"attention", [Pure]> {
   let summary = "`llm.attention` over the step's work items";
   let description = [{
     The context is cut into fixed segments, whose softmax states are folded in order. An item with
@@ -62,19 +66,28 @@ def Fused_AttentionOp : Fused_Op<"attention", [Pure, AllTypesMatch<["queries", "
   }];
   let arguments = (ins Llm_Activation:$queries, Llm_KvType:$cache, Llm_Indices:$page_tables,
                        Llm_Indices:$positions, Llm_Indices:$items, F32Attr:$scale);
-  let results = (outs Llm_Activation:$result, Llm_Activation:$partials);
+  let results = (outs Fused_Rows:$result, Llm_Activation:$partials);
   let assemblyFormat = "operands `scale` $scale attr-dict `:` functional-type(operands, results)";
   let hasVerifier = 1;
 }
 
 def Fused_MergeAttentionOp : Fused_Op<"merge_attention", [AllTypesMatch<["input", "result"]>]> {
   let summary = "Fills in the rows of split tokens, in place";
-  let arguments = (ins Llm_Activation:$input, Llm_Activation:$partials, Llm_Indices:$split_tokens,
+  let arguments = (ins Fused_Rows:$input, Llm_Activation:$partials, Llm_Indices:$split_tokens,
                        ConfinedAttr<I64Attr, [IntPositive]>:$head_size);
-  let results = (outs Llm_Activation:$result);
+  let results = (outs Fused_Rows:$result);
   let assemblyFormat = [{
     operands `head_size` $head_size attr-dict `:` functional-type(operands, results)
   }];
+  let hasVerifier = 1;
+}
+
+def Fused_SampleOp : Fused_Op<"sample", [Pure]> {
+  let summary = "Draws a token id from each row of logits, as that row's settings say";
+  let description = [{ The id is given as a float, or as -1 where a logit is not finite. }];
+  let arguments = (ins Llm_Activation:$logits, Llm_Indices:$settings);
+  let results = (outs Llm_Activation:$result);
+  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
   let hasVerifier = 1;
 }
 

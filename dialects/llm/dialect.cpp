@@ -20,7 +20,9 @@ namespace {
 bool isStaticF32(Type type, int64_t rank) {
   auto tensor = dyn_cast<RankedTensorType>(type);
   return tensor && tensor.getRank() == rank && tensor.hasStaticShape() &&
-         tensor.getNumElements() > 0 && tensor.getElementType().isF32();
+         tensor.getNumElements() > 0 && tensor.getElementType().isF32() &&
+         (!tensor.getEncoding() ||
+          isa<FloatEncodingAttr, AffineEncodingAttr>(tensor.getEncoding()));
 }
 
 Attribute rowsEncoding(MLIRContext *context, Domain rows) {
@@ -75,6 +77,7 @@ int64_t widthOf(Value value) { return cast<RankedTensorType>(value.getType()).ge
 Domain domainOf(InputKind kind) {
   switch (kind) {
   case InputKind::LogitRows:
+  case InputKind::Sampling:
     return Domain::LogitRows;
   case InputKind::PageTables:
     return Domain::Pages;

@@ -20,7 +20,7 @@ def Llm_WeightOp : Llm_Op<"weight", [Symbol]> {
                                             "::mlir::RankedTensorType">>:$type,
                        TypedArrayAttrBase<Llm_SliceAttr, "slices">:$slices,
                        OptionalAttr<Llm_ArrangementAttr>:$arrangement);
-  let assemblyFormat = "$sym_name `:` $type `=` $slices ($arrangement^)? attr-dict";
+  let assemblyFormat = "$sym_name `:` $type `=` $slices (qualified($arrangement)^)? attr-dict";
   let extraClassDeclaration = [{
     ::llvm::SmallVector<int64_t> getSliceWidths();
   }];
@@ -136,7 +136,9 @@ def Llm_RopeOp : Llm_Op<"rope", [Pure, AllTypesMatch<["input", "result"]>]> {
 
 def Llm_CacheWriteOp : Llm_Op<"cache_write", [AllTypesMatch<["cache", "result"]>]> {
   let summary = "Stores each token's keys or values in its slot, in place";
-  let description = [{ Rounds to the cache's type, saturating. Readers use the result. }];
+  let description = [{
+    Rounds to the cache's type, saturating. It consumes its operand: readers use the result.
+  }];
   let arguments = (ins Llm_CacheField:$field, Llm_Activation:$input, Llm_KvType:$cache,
                        Llm_Indices:$slots);
   let results = (outs Llm_KvType:$result);

@@ -37,7 +37,9 @@ def Llm_InputKind : Llm_Enum<"InputKind", "a section of the step buffer", [
   I32EnumAttrCase<"CacheSlots", 3, "cache_slots">,
   I32EnumAttrCase<"PageTables", 4, "page_tables">,
   I32EnumAttrCase<"AttentionItems", 5, "attention_items">,
-  I32EnumAttrCase<"SplitTokens", 6, "split_tokens">]>;
+  I32EnumAttrCase<"SplitTokens", 6, "split_tokens">,
+  I32EnumAttrCase<"Counts", 7, "counts">,
+  I32EnumAttrCase<"Sampling", 8, "sampling">]>;
 
 def Llm_Order : Llm_Enum<"Order", "how parts follow each other", [
   I32EnumAttrCase<"Concatenated", 0, "concatenated">,
@@ -59,6 +61,7 @@ def Llm_RowsAttr : Llm_Attr<"Rows", "rows"> {
   let summary = "What a tensor's dynamic dimension counts, where that is not tokens";
   let parameters = (ins EnumParameter<Llm_Domain>:$domain);
   let assemblyFormat = "`<` $domain `>`";
+  let genVerifyDecl = 1;
 }
 
 def Llm_LimitsAttr : Llm_Attr<"Limits", "limits"> {

@@ -43,6 +43,12 @@ LogicalResult verifyParts(Operation *op, ArrangementAttr arrangement, ArrayRef<i
 
 } // namespace
 
+LogicalResult RowsAttr::verify(EmitError emitError, Domain domain) {
+  if (domain == Domain::Tokens)
+    return emitError() << "a tensor of tokens has no encoding";
+  return success();
+}
+
 LogicalResult LimitsAttr::verify(EmitError emitError, int64_t contextTokens, int64_t batch,
                                  int64_t stepTokens, int64_t pageTokens) {
   if (std::min({contextTokens, batch, stepTokens, pageTokens}) < 1)
@@ -63,9 +69,11 @@ LogicalResult AffineEncodingAttr::verify(EmitError emitError, int64_t bits, int6
   return success();
 }
 
-LogicalResult SliceAttr::verify(EmitError emitError, StringRef /*tensor*/, Type /*stored*/,
+LogicalResult SliceAttr::verify(EmitError emitError, StringRef /*tensor*/, Type stored,
                                 int64_t count, int64_t first, bool /*transposed*/,
                                 int64_t pairedHead) {
+  if (!isa<Float32Type, Float16Type, BFloat16Type>(stored))
+    return emitError() << "a slice is stored as f32, f16 or bf16, not " << stored;
   if (count < 1 || first < 0)
     return emitError() << "a slice cannot take " << count << " outputs from " << first;
   if (pairedHead != 0 && (pairedHead < 0 || pairedHead % 2 != 0 || count % pairedHead != 0))
@@ -108,6 +116,11 @@ LogicalResult RefOp::verifySymbolUses(SymbolTableCollection &symbols) {
   if (declared != getType())
     return emitOpError() << "has type " << getType() << " but " << getSymbolAttr() << " is "
                          << declared;
+  if (isa<CacheOp>(symbol))
+    for (Operation *earlier = (*this)->getPrevNode(); earlier; earlier = earlier->getPrevNode())
+      if (auto ref = dyn_cast<RefOp>(earlier); ref && ref.getSymbolAttr() == getSymbolAttr())
+        return emitOpError() << "is a second reference to the cache " << getSymbolAttr()
+                             << ", which would hide the order of its writes";
   return success();
 }
 
@@ -122,6 +135,8 @@ LogicalResult InputOp::verify() {
 LogicalResult EmbedOp::verify() { return verifyResult(*this, getIndices(), widthOf(getTable())); }
 
 LogicalResult SelectRowsOp::verify() {
+  if (domainOf(getInput()) != Domain::Tokens)
+    return emitOpError() << "selects among tokens, not " << stringifyDomain(domainOf(getInput()));
   return verifyResult(*this, getIndices(), widthOf(getInput()));
 }
 
@@ -189,6 +204,8 @@ LogicalResult RopeOp::verify() {
 
 LogicalResult CacheWriteOp::verify() {
   const KvType cache = getCache().getType();
+  if (!getCache().hasOneUse())
+    return emitOpError() << "overwrites a cache that another op uses";
   if (failed(verifySameRows(*this, getInput(), getSlots())))
     return failure();
   return verifyWidth(*this, "a slot", cache.getHeads() * cache.getHeadSize(), widthOf(getInput()));

@@ -31,6 +31,14 @@ def Plan_GridAttr : AttrDef<Plan_Dialect, "Grid"> {
   let assemblyFormat = "`<` struct(params) `>`";
 }
 
+def Plan_LaunchAttr : AttrDef<Plan_Dialect, "Launch"> {
+  let mnemonic = "launch";
+  let summary = "How a GPU runs a kernel in steps of up to `max_tokens` tokens";
+  let parameters = (ins "int64_t":$max_tokens, StringRefParameter<>:$function,
+                        "int64_t":$blocks_x, "int64_t":$blocks_y, "int64_t":$threads);
+  let assemblyFormat = "`<` struct(params) `>`";
+}
+
 def Plan_AttentionTilingAttr : AttrDef<Plan_Dialect, "AttentionTiling"> {
   let mnemonic = "attention_tiling";
   let summary = "How the runtime must cut attention into work items";
@@ -50,11 +58,14 @@ def Plan_KernelOp : Plan_Op<"kernel", [Symbol, IsolatedFromAbove, SingleBlock, N
   let summary = "One fused op, shared by every dispatch that would repeat it";
   let description = [{
     Its bindings are the region's arguments, then each result that does not update one in place.
-    It has a grid once its code is generated.
+    Once its code is generated it has a CPU's grid, or a GPU's launch for each size of step.
   }];
-  let arguments = (ins SymbolNameAttr:$sym_name, OptionalAttr<Plan_GridAttr>:$grid);
+  let arguments = (ins SymbolNameAttr:$sym_name, OptionalAttr<Plan_GridAttr>:$grid,
+                       OptionalAttr<TypedArrayAttrBase<Plan_LaunchAttr, "launches">>:$launches);
   let regions = (region SizedRegion<1>:$definition);
-  let assemblyFormat = "$sym_name (`grid` $grid^)? attr-dict-with-keyword $definition";
+  let assemblyFormat = [{
+    $sym_name (`grid` $grid^)? (`launches` $launches^)? attr-dict-with-keyword $definition
+  }];
   let hasRegionVerifier = 1;
   let extraClassDeclaration = [{
     ::mlir::Operation *getFusedOp() { return &getDefinition().front().front(); }

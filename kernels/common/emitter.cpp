@@ -94,8 +94,20 @@ void Emitter::when(Val condition, function_ref<void()> body) {
   body();
 }
 
+Vals Emitter::when(Val condition, const Vals &values, function_ref<void(Vals &)> body) {
+  auto op = scf::IfOp::create(
+      builder_, condition.value(),
+      [&](OpBuilder &, Location) {
+        Vals replaced = values;
+        body(replaced);
+        scf::YieldOp::create(builder_, unwrap(replaced));
+      },
+      [&](OpBuilder &, Location) { scf::YieldOp::create(builder_, unwrap(values)); });
+  return wrap(builder_, op.getResults());
+}
+
 Val Emitter::intrinsic(StringRef name, Type element, int64_t lanes, const Vals &arguments) {
-  const Type type = VectorType::get({lanes}, element);
+  const Type type = lanes == 0 ? element : VectorType::get({lanes}, element);
   auto call = LLVM::CallIntrinsicOp::create(builder_, type, builder_.getStringAttr(name),
                                             unwrap(arguments));
   return {builder_, call.getResult(0)};

@@ -39,10 +39,16 @@ public:
   void forTiles(int64_t total, int64_t size,
                 llvm::function_ref<void(Val first, int64_t count)> body);
   void when(Val condition, llvm::function_ref<void()> body);
+  /// `values`, as `body` replaces them if the condition holds.
+  Vals when(Val condition, const Vals &values, llvm::function_ref<void(Vals &)> body);
 
   Val intrinsic(llvm::StringRef name, mlir::Type element, int64_t lanes, const Vals &arguments);
   /// Inlines a block of scalar arithmetic, applied to each of `lanes`.
   Val vectorize(mlir::Block &formula, const Vals &arguments, int64_t lanes);
+
+protected:
+  mlir::ImplicitLocOpBuilder &builder() { return builder_; }
+  mlir::Operation *function() const { return entry_->getParentOp(); }
 
 private:
   mlir::ImplicitLocOpBuilder builder_;

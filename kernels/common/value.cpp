@@ -44,6 +44,20 @@ Val compare(Operand left, Operand right, arith::CmpIPredicate onIntegers,
                                      : create<arith::CmpIOp>(a, onIntegers, a.value(), b.value());
 }
 
+/// A GPU moves at most 16 aligned bytes for each lane; a CPU moves anything.
+struct Access {
+  Access(Val address, Type element, int64_t lanes) {
+    if (cast<LLVM::LLVMPointerType>(address.value().getType()).getAddressSpace() == 0)
+      return;
+    const int64_t elementBytes = element.getIntOrFloatBitWidth() / 8;
+    alignment = std::clamp<int64_t>(lanes * elementBytes, elementBytes, 16);
+    inHalves = lanes * elementBytes > 16;
+  }
+
+  unsigned alignment = 1;
+  bool inHalves = false;
+};
+
 Val fold(Val x, int64_t lanes, Val (*combine)(Operand, Operand)) {
   for (int64_t half = x.lanes() / 2; half >= lanes; half /= 2)
     x = combine(x.slice(0, half), x.slice(half, half));
@@ -126,6 +140,7 @@ Val operator/(Operand a, Operand b) { return binary<arith::DivUIOp, arith::DivFO
 Val operator%(Operand a, Operand b) { return binary<arith::RemUIOp>(a, b); }
 Val operator&(Operand a, Operand b) { return binary<arith::AndIOp>(a, b); }
 Val operator|(Operand a, Operand b) { return binary<arith::OrIOp>(a, b); }
+Val operator^(Operand a, Operand b) { return binary<arith::XOrIOp>(a, b); }
 Val operator<<(Operand a, Operand b) { return binary<arith::ShLIOp>(a, b); }
 Val operator>>(Operand a, Operand b) { return binary<arith::ShRUIOp>(a, b); }
 
@@ -180,14 +195,25 @@ Ptr Ptr::operator+(Operand elements) const {
 }
 
 Val Ptr::load(int64_t lanes) const {
-  return create<LLVM::LoadOp>(address_, withLanes(element_, lanes), address_.value(),
-                              /*alignment=*/1U);
+  const Access access(address_, element_, lanes);
+  if (!access.inHalves)
+    return create<LLVM::LoadOp>(address_, withLanes(element_, lanes), address_.value(),
+                                access.alignment);
+  const Val low = load(lanes / 2);
+  return concat(low, (*this + lanes / 2).load(lanes / 2));
 }
 
 Val Ptr::loadIndex() const { return load().to(address_.builder().getI64Type()); }
 
 void Ptr::store(Val value) const {
-  LLVM::StoreOp::create(address_.builder(), value.value(), address_.value(), /*alignment=*/1U);
+  const Access access(address_, value.element(), value.lanes());
+  if (!access.inHalves) {
+    LLVM::StoreOp::create(address_.builder(), value.value(), address_.value(), access.alignment);
+    return;
+  }
+  const int64_t half = value.lanes() / 2;
+  store(value.slice(0, half));
+  (as(value.element()) + half).store(value.slice(half, half));
 }
 
 void Ptr::prefetch(CacheLevel level) const {

@@ -63,6 +63,7 @@ Val operator/(Operand a, Operand b);
 Val operator%(Operand a, Operand b);
 Val operator&(Operand a, Operand b);
 Val operator|(Operand a, Operand b);
+Val operator^(Operand a, Operand b);
 Val operator<<(Operand a, Operand b);
 /// Shifts zeros in.
 Val operator>>(Operand a, Operand b);
@@ -99,7 +100,8 @@ public:
   Ptr as(mlir::Type element) const { return {address_, element}; }
   Ptr operator+(Operand elements) const;
 
-  /// A scalar, or with `lanes` a vector. Neither need be aligned.
+  /// A scalar, or with `lanes` a vector. In a GPU's memories it must be aligned to its size, or to
+  /// 16 bytes.
   Val load(int64_t lanes = 0) const;
   /// Loads an i32 as an index.
   Val loadIndex() const;

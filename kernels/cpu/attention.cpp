@@ -16,11 +16,6 @@ using fused::SoftmaxState;
 
 constexpr int64_t kSegmentStrips = kSegmentKeys / kStrip;
 
-template <typename Record>
-Val field(Task &e, Value list, size_t offset) {
-  return (e.memory(list) + e.firstRow * (sizeof(Record) / 4) + offset / 4).loadIndex();
-}
-
 /// Folds the state of a later segment into `total`.
 void foldState(Task &e, const SoftmaxState &state, Ptr total, Ptr later) {
   const Val maxima = vectorOf({(total + state.maximum).load(), (later + state.maximum).load()});
@@ -49,7 +44,7 @@ public:
         kvHeads_(op.getCache().getType().getHeads()),
         group_(llm::widthOf(op.getQueries()) / headSize_ / kvHeads_),
         tileHeads_(ceilDiv(group_, ceilDiv(group_, (e.target.registers - 1) / 5))),
-        kv_(op.getCache().getType(), e.options.pageTokens), state_(headSize_),
+        kv_(e.kvLayout(op.getCache().getType())), state_(headSize_),
         strips_(e.scratch(e.i64, 2 * kSegmentStrips)),
         scores_(e.scratch(e.f32, tileHeads_ * kSegmentKeys)),
         latest_(e.scratch(e.f32, tileHeads_ * state_.size)),
@@ -57,7 +52,9 @@ public:
 
   Tiling emit() {
     using Item = abi::AttentionItem;
-    auto item = [&](size_t offset) { return field<Item>(e_, op_.getItems(), offset); };
+    auto item = [&](size_t offset) {
+      return e_.field<Item>(op_.getItems(), e_.firstRow, offset).loadIndex();
+    };
     const Val firstToken = item(offsetof(Item, firstToken));
     const Val tokens = item(offsetof(Item, tokenCount));
     const Val onlySegment = item(offsetof(Item, segment));
@@ -253,7 +250,9 @@ Tiling emitAttention(Task &e, fused::AttentionOp op) { return AttentionGenerator
 
 Tiling emitMergeAttention(Task &e, fused::MergeAttentionOp op) {
   using Split = abi::SplitToken;
-  auto split = [&](size_t offset) { return field<Split>(e, op.getSplitTokens(), offset); };
+  auto split = [&](size_t offset) {
+    return e.field<Split>(op.getSplitTokens(), e.firstRow, offset).loadIndex();
+  };
   const int64_t headSize = op.getHeadSizeAttr().getInt();
   const SoftmaxState state(headSize);
   auto partial = [&](Val number) {

@@ -5,7 +5,6 @@ using namespace mlir;
 namespace ingot::kernels::cpu {
 namespace {
 
-constexpr double kLargestF16 = 65504;
 /// The difference between the exponent biases of f32 and f16, in f32's exponent field.
 constexpr int64_t kRebias = int64_t{112} << 23;
 
@@ -16,16 +15,6 @@ Val widenF16Bits(Task &e, Val bits) {
   const Val subnormal = (magnitude.to(e.f32) * 0x1p-24).bitcast(e.i32);
   const Val result = select(magnitude < 0x400, subnormal, (magnitude << 13) + kRebias);
   return (result | ((wide & 0x8000) << 16)).bitcast(e.f32);
-}
-
-/// For values within f16's range. Rounds to nearest even.
-Val narrowToF16Bits(Task &e, Val values) {
-  const Val magnitude = abs(values).bitcast(e.i32);
-  // Adding 0.5 rounds to the spacing of f16's subnormals.
-  const Val subnormal = (abs(values) + 0.5).bitcast(e.i32) - 0x3f000000;
-  const Val normal = (magnitude + (0xfff - kRebias) + ((magnitude >> 13) & 1)) >> 13;
-  const Val sign = (values.bitcast(e.i32) >> 16) & 0x8000;
-  return (select(abs(values) < 0x1p-14, subnormal, normal) | sign).to(e.i16);
 }
 
 StringRef byWidth(const Target &target, StringRef sse, StringRef avx2, StringRef avx512) {
@@ -42,11 +31,13 @@ Val loadWidened(Task &e, Ptr source, int64_t lanes) {
   return widenF16Bits(e, source.as(e.i16).load(lanes));
 }
 
-Val narrow(Task &e, Val values, Type storage) {
-  if (storage == e.f32)
-    return values;
-  const Val clamped = min(kLargestF16, max(-kLargestF16, values));
-  return e.target.convertsF16 ? clamped.to(e.f16).bitcast(e.i16) : narrowToF16Bits(e, clamped);
+Val roundToF16BitsInIntegers(Task &e, Val values) {
+  const Val magnitude = abs(values).bitcast(e.i32);
+  // Adding 0.5 rounds to the spacing of f16's subnormals.
+  const Val subnormal = (abs(values) + 0.5).bitcast(e.i32) - 0x3f000000;
+  const Val normal = (magnitude + (0xfff - kRebias) + ((magnitude >> 13) & 1)) >> 13;
+  const Val sign = (values.bitcast(e.i32) >> 16) & 0x8000;
+  return (select(abs(values) < 0x1p-14, subnormal, normal) | sign).to(e.i16);
 }
 
 IntegerDot::IntegerDot(Task &e, int64_t codeBits) : e_(e) {

@@ -8,8 +8,8 @@ namespace ingot::kernels::cpu {
 /// Loads a vector of f32 or f16, as f32.
 Val loadWidened(Task &e, Ptr source, int64_t lanes);
 
-/// Rounds f32 lanes to the bits of f32 or f16. What overflows f16 becomes its largest value.
-Val narrow(Task &e, Val values, mlir::Type storage);
+/// For a target with no instruction for it, and values within f16's range. Ties go to even.
+Val roundToF16BitsInIntegers(Task &e, Val values);
 
 /// Sums, in each 32-bit lane, unsigned codes times the signed activations of one broadcast word.
 class IntegerDot {

@@ -1,5 +1,7 @@
 #include "kernels/cpu/kernel.h"
 
+#include "kernels/cpu/instructions.h"
+
 #include <llvm/ADT/TypeSwitch.h>
 
 using namespace mlir;
@@ -11,30 +13,19 @@ SmallVector<Type> taskParameters(const Emitter &e) {
   return {e.pointer, e.pointer, e.i32, e.i32, e.i32, e.i32};
 }
 
-Type elementInMemory(const Emitter &e, Type type) {
-  if (auto cache = dyn_cast<llm::KvType>(type))
-    return cache.getStorage();
-  return llm::isMatrix(type) ? e.i8 : cast<RankedTensorType>(type).getElementType();
-}
-
 } // namespace
 
 Task::Task(plan::KernelOp kernel, ModuleOp code, const Options &options)
-    : Emitter(code, kernel.getSymName(), taskParameters), options(options), target(options.target),
-      firstRow(parameter(2).to(i64)), rowCount(parameter(3).to(i64)), column(parameter(4).to(i64)),
-      scratchIsWarm(parameter(5)) {
+    : KernelEmitter(code, kernel.getSymName(), taskParameters), options(options),
+      target(options.target), firstRow(parameter(2).to(i64)), rowCount(parameter(3).to(i64)),
+      column(parameter(4).to(i64)), scratchIsWarm(parameter(5)) {
   const Ptr bindings(parameter(0), pointer);
-  for (auto [number, binding] : llvm::enumerate(kernel.getBindings()))
-    memory_[binding] = Ptr((bindings + number).load(), elementInMemory(*this, binding.getType()));
-  for (OpResult result : kernel.getFusedOp()->getResults())
-    if (const Value updated = fused::updatedValue(result)) {
-      const Ptr shared = memory(updated);
-      memory_[result] = shared;
-    }
+  bind(kernel, [&](unsigned number) { return (bindings + number).load(); });
 }
 
-Ptr Task::row(Value binding, Val row) const {
-  return memory(binding) + row * rowStride(llm::widthOf(binding));
+Val Task::roundToF16Bits(Val values) {
+  return target.convertsF16 ? KernelEmitter::roundToF16Bits(values)
+                            : roundToF16BitsInIntegers(*this, values);
 }
 
 Ptr Task::scratch(Type element, int64_t count) {

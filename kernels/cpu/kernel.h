@@ -1,7 +1,6 @@
 #pragma once
 
-#include "dialects/plan/plan.h"
-#include "kernels/common/emitter.h"
+#include "kernels/common/kernel_emitter.h"
 #include "kernels/cpu/layout.h"
 #include "kernels/cpu/target.h"
 
@@ -18,7 +17,7 @@ struct Options {
 plan::GridAttr generateKernel(plan::KernelOp kernel, mlir::ModuleOp code, const Options &options);
 
 /// The function that runs one task of a kernel. See abi::CpuKernel.
-class Task : public Emitter {
+class Task : public KernelEmitter {
 public:
   Task(plan::KernelOp kernel, mlir::ModuleOp code, const Options &options);
 
@@ -26,17 +25,17 @@ public:
   const Target &target;
   const Val firstRow, rowCount, column, scratchIsWarm;
 
-  /// The memory of one of the kernel's arguments or results. A matrix is seen as bytes.
-  Ptr memory(mlir::Value binding) const { return memory_.at(binding); }
-  /// The start of one row of an activation.
-  Ptr row(mlir::Value binding, Val row) const;
+  KvLayout kvLayout(llm::KvType type) const override {
+    return cpu::kvLayout(type, options.pageTokens);
+  }
 
   /// Reserves whole cache lines of the thread's scratch memory.
   Ptr scratch(mlir::Type element, int64_t count);
   int64_t scratchBytes() const { return scratchBytes_; }
 
 private:
-  llvm::DenseMap<mlir::Value, Ptr> memory_;
+  Val roundToF16Bits(Val values) override;
+
   int64_t scratchBytes_ = 0;
 };
 

@@ -17,37 +17,6 @@ constexpr int64_t kMaxTileRows = 12;
 /// Far enough to hide memory's latency, for a tile that streams at memory's speed.
 constexpr int64_t kStreamingPrefetchBytes = 1024;
 
-/// The part of the product that `value` is computed from: the product, or a result of its split.
-Value findPart(Value value, Region &epilogue) {
-  if (value.getParentRegion() != &epilogue)
-    return {};
-  if (isa<BlockArgument>(value) || value.getDefiningOp<llm::SplitOp>())
-    return value;
-  for (Value operand : value.getDefiningOp()->getOperands())
-    if (const Value part =
-            llm::isActivation(operand.getType()) ? findPart(operand, epilogue) : Value())
-      return part;
-  return {};
-}
-
-/// Where a part's columns lie among the panels.
-struct PartPlace {
-  explicit PartPlace(Value part) {
-    auto split = part ? part.getDefiningOp<llm::SplitOp>() : llm::SplitOp();
-    if (!split)
-      return;
-    const int64_t start = split.getArrangement().locate(split.getPartWidths(),
-                                                        cast<OpResult>(part).getResultNumber(), 0);
-    firstPanel = start / kPanel;
-    offset = start % kPanel;
-    columnsInPanel = split.getArrangement().getBlock();
-  }
-
-  int64_t firstPanel = 0;
-  int64_t offset = 0;
-  int64_t columnsInPanel = kPanel;
-};
-
 class MatmulGenerator {
 public:
   MatmulGenerator(Task &e, fused::MatmulOp op)
@@ -87,7 +56,7 @@ private:
 
   void emitPrologue() {
     e_.loop(0, e_.rowCount, 1, [&](Val row) {
-      RowEvaluator prologue(e_, op_.getPrologue(), e_.firstRow + row);
+      Evaluator prologue(e_, op_.getPrologue(), e_.firstRow + row);
       e_.loop(0, weights_.layout().groups, 1, [&](Val group) {
         const Val low = prologue.paddedAt(op_.getInput(), group * kGroup);
         const Val high = prologue.paddedAt(op_.getInput(), group * kGroup + kChunk);
@@ -102,7 +71,7 @@ private:
             [&](Val row) { (sums_ + row * kPanel).store(e_.constant(e_.f32, 0, kPanel)); });
     const MatrixLayout &layout = weights_.layout();
     const int64_t runGroups =
-        ceilDiv(layout.groups, ceilDiv(layout.panelBytes(), kResidentWeightBytes));
+        ceilDiv(layout.groups, ceilDiv(layout.panelBytes, kResidentWeightBytes));
     e_.loop(0, layout.groups, runGroups, [&](Val firstGroup) {
       const Val endGroup = min(firstGroup + runGroups, layout.groups);
       // Whole tiles, then the rest of the rows in tiles of falling powers of two.
@@ -139,16 +108,15 @@ private:
   }
 
   void emitEpilogue(OpOperand &output) {
-    const PartPlace place(findPart(output.get(), op_.getEpilogue()));
+    const PartPlace place(fused::productPart(output.get(), op_.getEpilogue()));
     const Val firstColumn = (e_.column - place.firstPanel) * place.columnsInPanel;
     const Val endColumn = min(firstColumn + place.columnsInPanel, llm::widthOf(output.get()));
     e_.when((firstColumn > -1) & (firstColumn < endColumn), [&] {
       e_.loop(0, e_.rowCount, 1, [&](Val row) {
-        RowEvaluator epilogue(
-            e_, op_.getEpilogue(), e_.firstRow + row, [&](Value part, Val column) {
-              return (sums_ + row * kPanel + (column - firstColumn) + PartPlace(part).offset)
-                  .load(kChunk);
-            });
+        Evaluator epilogue(e_, op_.getEpilogue(), e_.firstRow + row, [&](Value part, Val column) {
+          return (sums_ + row * kPanel + (column - firstColumn) + PartPlace(part).offset)
+              .load(kChunk);
+        });
         e_.loop(firstColumn, endColumn, kChunk,
                 [&](Val column) { epilogue.store(output, column); });
       });

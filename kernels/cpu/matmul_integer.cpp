@@ -39,7 +39,7 @@ public:
     e_.loop(tile.firstGroup, tile.endGroup, 1, [&](Val number) {
       const Ptr group = weights_.group(number);
       const Ptr words = tile.activations.as(e_.i32) + number * groupWords_;
-      tile.prefetch(group, weights_.layout().groupBytes);
+      tile.prefetch(group, weights_.layout().runBytes);
       addScaled(tile, group, words, dotGroup(tile, group, words));
     });
   }

@@ -68,7 +68,7 @@ Target hostTarget() {
 
 } // namespace
 
-Target findTarget(StringRef name) {
+std::optional<Target> findTarget(StringRef name) {
   if (name == "host")
     return hostTarget();
   if (name == "aarch64")
@@ -87,10 +87,7 @@ Target findTarget(StringRef name) {
   }
   if (namesCpu && llvm::AArch64::parseCpu(cpu))
     return aarch64Target(name, cpu);
-  fail(ErrorKind::Usage,
-       "there is no target '{}'. The targets are host, x86-64-v2, x86-64-v3, x86-64-v4, aarch64, "
-       "and cpu:NAME with LLVM's name for an x86-64 or AArch64 CPU, such as cpu:znver3.",
-       name.str());
+  return std::nullopt;
 }
 
 } // namespace ingot::kernels::cpu

@@ -3,6 +3,7 @@
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringRef.h>
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -36,7 +37,7 @@ struct Target {
   bool convertsF16 = false;
 };
 
-/// From a value of --target. An unknown one is wrong usage.
-Target findTarget(llvm::StringRef name);
+/// From a value of --target.
+std::optional<Target> findTarget(llvm::StringRef name);
 
 } // namespace ingot::kernels::cpu

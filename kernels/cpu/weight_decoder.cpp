@@ -7,8 +7,8 @@ using namespace mlir;
 namespace ingot::kernels::cpu {
 
 WeightDecoder::WeightDecoder(Task &e, Value matrix, Val panel)
-    : e_(e), layout_(cast<RankedTensorType>(matrix.getType())),
-      panel_(e.memory(matrix) + panel * layout_.panelBytes()) {}
+    : e_(e), layout_(matrixLayout(cast<RankedTensorType>(matrix.getType()))),
+      panel_(e.memory(matrix) + panel * layout_.panelBytes) {}
 
 Ptr WeightDecoder::step(Val number) const {
   if (!layout_.affine)

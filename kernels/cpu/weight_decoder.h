@@ -25,7 +25,7 @@ public:
   int64_t stepInputs() const { return layout_.affine ? 2 * kQuad : kQuad; }
   int64_t stepBytes() const { return stepInputs() * kPanel * layout_.bits / 8; }
 
-  Ptr group(Val number) const { return panel_ + number * layout_.groupBytes; }
+  Ptr group(Val number) const { return panel_ + number * layout_.runBytes; }
   Ptr step(Val number) const;
 
   /// The weights of one input of a step, as f32.

@@ -34,6 +34,14 @@ RandomModel::Tensor randomVector(int size, float center, std::mt19937 &random) {
 
 } // namespace
 
+std::vector<ModelShape> awkwardShapes() {
+  return {{.hidden = 49, .intermediate = 77, .heads = 7, .kvHeads = 1, .headSize = 10},
+          {.hidden = 33, .intermediate = 16, .heads = 3, .kvHeads = 3, .headSize = 2},
+          {.hidden = 64, .intermediate = 40, .heads = 2, .kvHeads = 2, .headSize = 80},
+          {.hidden = 64, .intermediate = 48, .heads = 8, .kvHeads = 2, .headSize = 24},
+          {.hidden = 32, .intermediate = 32, .heads = 8, .kvHeads = 1, .headSize = 256}};
+}
+
 RandomModel::RandomModel(ModelShape given) : shape(std::move(given)) {
   std::mt19937 random(shape.hidden);
   auto addLinear = [&](const std::string &name, int outputs, int inputs) {

@@ -22,6 +22,9 @@ struct ModelShape {
   double ropeFactor = 1;
 };
 
+/// Models whose heads take each path through the attention and epilogue generators.
+std::vector<ModelShape> awkwardShapes();
+
 /// A Llama with biases and a tied head. Its matrices are exact in every encoding, int4 included, so
 /// one reference serves them all.
 struct RandomModel {

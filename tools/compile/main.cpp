@@ -1,6 +1,6 @@
 #include "compiler/driver/compile.h"
 #include "compiler/writer/atomic_file.h"
-#include "kernels/cpu/layout.h"
+#include "kernels/common/layout.h"
 #include "runtime/support/text_format.h"
 #include "runtime/support/version.h"
 #include "tools/cli/flags.h"
@@ -24,6 +24,20 @@ const std::map<std::string, Stage> &stages() {
   return byName;
 }
 
+std::string gpuTable() {
+  constexpr std::string_view kRow = "{:<13} {:<10} {:>15} {:>10} {:>14} {:>19}";
+  std::string table = fmt::format(kRow, "target", "card", "multiprocessors", "memory GiB",
+                                  "bandwidth GB/s", "shared KiB a block");
+  for (const kernels::gpu::Card &card : kernels::gpu::cards()) {
+    const kernels::gpu::Architecture architecture =
+        kernels::gpu::findTarget(card.name)->architecture;
+    table += "\n" + fmt::format(kRow, architecture.targetName(), card.name.str(),
+                                card.multiprocessors, card.memoryGib, card.gigabytesPerSecond,
+                                architecture.sharedBytes / 1024);
+  }
+  return table;
+}
+
 class CompileCommand {
 public:
   CompileCommand() {
@@ -37,6 +51,9 @@ public:
     app_.add_option("--emit", stage_, "Write a stage's IR, to -o or standard output, and no plan")
         ->check(CLI::IsMember(stages()));
     addText(app_, "--save-temps", "DIR", tempsFolder_, "Keep every stage and the assembly");
+    app_.add_flag_callback(
+        "--list-gpus", [] { throw CLI::CallForVersion(gpuTable(), 0); },
+        "Print the GPU targets and cards");
     addLogFlags(app_);
     app_.footer("Example:\n  ingot compile HuggingFaceTB/SmolLM2-135M-Instruct -o smol.plan "
                 "--quantize int8");
@@ -68,7 +85,8 @@ private:
 
   void addBuildFlags() {
     app_.add_option("--target", targets_,
-                    "host (default), x86-64-v2, -v3, -v4, aarch64 or cpu:LLVM-NAME. Repeatable")
+                    "host (default), x86-64-v2, -v3, -v4, aarch64, cpu:LLVM-NAME, cuda:sm_86, "
+                    "hip:gfx90a and the like, or a card. Repeatable")
         ->type_name("TARGET")
         ->allow_extra_args(false);
     app_.add_option("--quantize", quantize_, "Store matrices as integers")
@@ -82,21 +100,21 @@ private:
               fmt::format("Sequences in a step. Default: {}", options_.maxBatch));
     addNumber(app_, "--max-step-tokens", options_.maxStepTokens, 1, kMostStepTokens,
               fmt::format("Tokens in a step. Default: {}", options_.maxStepTokens));
-    addNumber(app_, "--page-size", options_.pageTokens, kernels::cpu::kStrip, 4096,
+    addNumber(app_, "--page-size", options_.pageTokens, kernels::kStrip, 4096,
               fmt::format("Tokens in a page of the KV cache. Default: {}", options_.pageTokens));
   }
 
   void finishOptions() {
     if (stage_.empty() && output_.value_or("").empty())
       fail(ErrorKind::Usage, "-o PLAN is required. See `ingot compile --help`.");
-    if (options_.pageTokens % kernels::cpu::kStrip != 0)
+    if (options_.pageTokens % kernels::kStrip != 0)
       fail(ErrorKind::Usage, "--page-size is {}, but must be a multiple of {}", options_.pageTokens,
-           kernels::cpu::kStrip);
+           kernels::kStrip);
     if (targets_.empty())
       targets_ = {"host"};
     for (auto name = targets_.begin(); name != targets_.end(); ++name)
       if (std::find(targets_.begin(), name, *name) == name)
-        options_.targets.push_back(kernels::cpu::findTarget(*name));
+        options_.targets.push_back(kernels::Target::find(*name));
     if (!quantize_.empty())
       options_.quantizeBits = quantize_ == "int8" ? 8 : 4;
     options_.family = family_;

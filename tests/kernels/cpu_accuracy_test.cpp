@@ -1,6 +1,4 @@
-#include "tests/kernels/loaded_model.h"
-
-#include <cmath>
+#include "tests/kernels/cpu_variants.h"
 
 namespace ingot::test {
 namespace {
@@ -14,20 +12,6 @@ constexpr double kActivationsRounded = 8e-2;
 /// Past two segments of the context, and two blocks of rows.
 constexpr size_t kTokens = 300;
 
-double worstError(const Logits &got, const Logits &want) {
-  double worst = 0;
-  for (size_t row = 0; row < want.size(); ++row) {
-    double error = 0;
-    double size = 0;
-    for (size_t i = 0; i < want[row].size(); ++i) {
-      error += std::pow(got.at(row).at(i) - want[row][i], 2);
-      size += std::pow(want[row][i], 2);
-    }
-    worst = std::isfinite(error) ? std::max(worst, std::sqrt(error / size)) : INFINITY;
-  }
-  return worst;
-}
-
 double errorOf(const ModelShape &shape, const Variant &variant, size_t count = kTokens) {
   const RandomModel model(shape);
   const std::vector<int32_t> tokens = model.randomTokens(count, 1);
@@ -38,7 +22,7 @@ double errorOf(const ModelShape &shape, const Variant &variant, size_t count = k
 double toleranceOf(const Variant &variant) {
   if (variant.exact)
     return kNothingRounded;
-  const bool pairs = variant.options().targets.front().dot == kernels::cpu::DotProduct::Pairs;
+  const bool pairs = variant.cpu().dot == kernels::cpu::DotProduct::Pairs;
   const bool byteActivations = variant.weights == "int4" || (variant.weights == "int8" && !pairs);
   return byteActivations ? kActivationsRounded : kCacheRounded;
 }
@@ -86,7 +70,9 @@ TEST(AccuracyOfCache, SaturatesWhereF16WouldOverflow) {
   bias = 1e6;
   for (const bool convertsF16 : {false, true}) {
     CompileOptions options = Variant().options();
-    options.targets.front().convertsF16 &= convertsF16;
+    kernels::cpu::Target target = Variant().cpu();
+    target.convertsF16 &= convertsF16;
+    options.targets = {target};
     const auto executor = makeCpuExecutor(compileModel(model, options));
     EXPECT_LT(worstError(scoreAlone(*executor, tokens, 20), expected), kCacheRounded);
   }

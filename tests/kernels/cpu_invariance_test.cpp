@@ -1,9 +1,9 @@
 // A token's logits must not depend on how its step was formed.
 
-#include "tests/kernels/loaded_model.h"
+#include "tests/kernels/cpu_variants.h"
 
 #include <cmath>
-#include <numeric>
+
 #include <random>
 
 namespace ingot::test {
@@ -11,60 +11,6 @@ namespace {
 
 /// Past three segments of the context, and the largest block of rows.
 constexpr size_t kTokens = 390;
-
-testing::AssertionResult sameBits(const Logits &got, const Logits &want) {
-  if (got.size() != want.size())
-    return testing::AssertionFailure() << got.size() << " rows, not " << want.size();
-  for (size_t row = 0; row < want.size(); ++row)
-    if (!std::ranges::equal(std::as_bytes(std::span(got[row])),
-                            std::as_bytes(std::span(want[row]))))
-      return testing::AssertionFailure() << "position " << row << " differs";
-  return testing::AssertionSuccess();
-}
-
-/// Runs the sequences together, in random steps and on shuffled pages.
-std::vector<Logits> scoreMixed(Executor &executor,
-                               const std::vector<std::vector<int32_t>> &sequences,
-                               std::mt19937 &random) {
-  PageTable free(executor.limits().pages);
-  std::iota(free.begin(), free.end(), 0);
-  std::ranges::shuffle(free, random);
-  std::vector<PageTable> tables;
-  size_t left = 0;
-  for (const std::vector<int32_t> &tokens : sequences) {
-    const auto pages = static_cast<ptrdiff_t>(tokens.size() / executor.limits().pageTokens + 1);
-    tables.emplace_back(free.end() - pages, free.end());
-    free.resize(free.size() - pages);
-    left += tokens.size();
-  }
-
-  std::vector<Logits> logits(sequences.size());
-  while (left > 0) {
-    std::vector<StepSequence> step;
-    std::vector<size_t> owners;
-    for (size_t i = 0; i < sequences.size(); ++i) {
-      const size_t done = logits[i].size();
-      const size_t count =
-          std::min<size_t>(random() % 2 ? 1 : random() % 24, sequences[i].size() - done);
-      if (count == 0)
-        continue;
-      step.push_back({std::span(sequences[i]).subspan(done, count),
-                      static_cast<int32_t>(done),
-                      {&tables[i], 1},
-                      static_cast<int32_t>(count)});
-      owners.insert(owners.end(), count, i);
-    }
-    if (step.empty())
-      continue;
-    executor.run(step);
-    for (int32_t row = 0; const size_t owner : owners) {
-      const std::span<const float> values = executor.logits(row++);
-      logits[owner].emplace_back(values.begin(), values.end());
-    }
-    left -= owners.size();
-  }
-  return logits;
-}
 
 void expectInvariant(const RandomModel &model, const CompileOptions &options) {
   const Plan plan = compileModel(model, options);

@@ -2,7 +2,7 @@
 
 #include "compiler/driver/options.h"
 #include "runtime/device/cpu/cpu_executor.h"
-#include "tests/kernels/random_model.h"
+#include "tests/kernels/scoring.h"
 
 #include <gtest/gtest.h>
 
@@ -19,6 +19,7 @@ struct Variant {
   bool exact = false;
 
   std::string name() const;
+  kernels::cpu::Target cpu() const;
   CompileOptions options() const;
   friend std::ostream &operator<<(std::ostream &out, const Variant &variant) {
     return out << variant.name();
@@ -33,13 +34,5 @@ class VariantTest : public testing::TestWithParam<Variant> {
 protected:
   void SetUp() override;
 };
-
-/// Models whose heads take each path through the attention and epilogue generators.
-std::vector<ModelShape> awkwardShapes();
-
-Plan compileModel(const RandomModel &model, const CompileOptions &options);
-
-/// The logits of every token, from steps of `chunk` tokens on pages in their natural order.
-Logits scoreAlone(Executor &executor, const std::vector<int32_t> &tokens, size_t chunk);
 
 } // namespace ingot::test

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/cpu/target.h"
+#include "kernels/target.h"
 
 #include <mlir/IR/BuiltinOps.h>
 
@@ -15,15 +15,16 @@ class TargetMachine;
 namespace ingot {
 
 /// One target's kernels as optimised LLVM IR.
-class CpuCode {
+class KernelModule {
 public:
   /// `code` is in the `llvm` dialect.
-  CpuCode(mlir::ModuleOp code, const kernels::cpu::Target &target);
-  ~CpuCode();
+  KernelModule(mlir::ModuleOp code, const kernels::Target &target);
+  ~KernelModule();
 
   std::string llvmIr() const;
+  /// For NVIDIA, this is PTX.
   std::string assembly() const;
-  /// An ELF shared object that imports nothing.
+  /// An ELF shared object that imports nothing: for AMD, a code object. Not for NVIDIA.
   std::string sharedObject() const;
 
 private:

@@ -1,0 +1,54 @@
+#include "tests/kernels/cpu_variants.h"
+
+namespace ingot::test {
+
+using kernels::cpu::findTarget;
+
+std::string Variant::name() const {
+  std::string text = target + "_" + weights + (exact ? "_exact" : "");
+  std::ranges::replace_if(text, [](char c) { return c == '-' || c == ':'; }, '_');
+  return text;
+}
+
+kernels::cpu::Target Variant::cpu() const {
+  if (!target.starts_with("portable-"))
+    return *findTarget(target);
+  kernels::cpu::Target description = *findTarget("host");
+  description.lanes = std::stoi(target.substr(target.find('-') + 1));
+  description.registers = 32;
+  description.dot = kernels::cpu::DotProduct::Portable;
+  return description;
+}
+
+CompileOptions Variant::options() const {
+  CompileOptions options;
+  options.targets = {cpu()};
+  options.tokenizer = "none";
+  options.exact = exact;
+  options.maxBatch = options.maxStepTokens;
+  if (weights.starts_with("int"))
+    options.quantizeBits = std::stoi(weights.substr(3));
+  else
+    options.dtype = weights;
+  return options;
+}
+
+std::vector<Variant> everyVariant() {
+  std::vector<Variant> variants = {
+      {"host", "f32", true}, {"host", "int8", true}, {"host", "int4", true}};
+  for (const char *target : {"host", "x86-64-v2", "x86-64-v4", "cpu:alderlake",
+                             "cpu:icelake-server", "portable-4", "portable-16"})
+    for (const char *weights : {"f16", "bf16", "int8", "int4"})
+      variants.push_back({target, weights});
+  return variants;
+}
+
+void VariantTest::SetUp() {
+  const kernels::cpu::Target host = *findTarget("host");
+  const kernels::cpu::Target wanted = GetParam().cpu();
+  for (const std::string &feature : wanted.features)
+    if (!llvm::is_contained(host.features, feature))
+      GTEST_SKIP() << "this CPU lacks " << feature;
+}
+
+} // namespace ingot::test
