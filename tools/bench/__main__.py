@@ -10,6 +10,7 @@ from tools.bench.benchmark import WIDTHS, Benchmark, Workload
 from tools.bench.machine import describe_machine, usable_cpus
 from tools.bench.peer import Peer
 from tools.bench.report import Json, markdown
+from tools.bench.shape import SHAPES
 from tools.compare.oracle import Oracle
 from tools.compare.programs import BIN, output_of
 
@@ -22,7 +23,7 @@ def parse_options() -> argparse.Namespace:
         default="HuggingFaceTB/SmolLM2-135M-Instruct",
         help="a Llama-family folder or hub name (%(default)s)",
     )
-    source.add_argument("--shape", choices=checkpoints.SHAPES, help="use random weights instead")
+    source.add_argument("--shape", choices=SHAPES, help="use random weights instead")
     parser.add_argument("--bits", type=int, nargs="+", choices=WIDTHS, default=list(WIDTHS))
     parser.add_argument("--prefill", type=int, default=512, help="prompt tokens (%(default)s)")
     parser.add_argument("--decode", type=int, default=128, help="generated tokens (%(default)s)")

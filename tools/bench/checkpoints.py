@@ -1,6 +1,5 @@
 """Where the benchmark's weights come from: a folder, the hub or a random generator."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -8,32 +7,7 @@ import huggingface_hub
 import torch
 from safetensors.torch import save_file
 
-from tools.bench.shape import Shape
-
-SHAPES: dict[str, dict[str, Any]] = {
-    "llama-3.2-1b": {
-        "model_type": "llama",
-        "architectures": ["LlamaForCausalLM"],
-        "num_hidden_layers": 16,
-        "hidden_size": 2048,
-        "intermediate_size": 8192,
-        "num_attention_heads": 32,
-        "num_key_value_heads": 8,
-        "head_dim": 64,
-        "vocab_size": 128256,
-        "max_position_embeddings": 131072,
-        "tie_word_embeddings": True,
-        "rms_norm_eps": 1e-5,
-        "rope_theta": 500000.0,
-        "rope_scaling": {
-            "rope_type": "llama3",
-            "factor": 32.0,
-            "low_freq_factor": 1.0,
-            "high_freq_factor": 4.0,
-            "original_max_position_embeddings": 8192,
-        },
-    },
-}
+from tools.bench.shape import Shape, write_config
 
 
 def locate(model: str) -> Path:
@@ -45,9 +19,7 @@ def locate(model: str) -> Path:
 
 def write_random(name: str, folder: Path) -> Path:
     """A seeded bf16 checkpoint of one of SHAPES, with no tokenizer."""
-    folder.mkdir()
-    (folder / "config.json").write_text(json.dumps(SHAPES[name]))
-    shape = Shape.read(folder)
+    shape = Shape.read(write_config(name, folder))
     generator = torch.Generator().manual_seed(0)
 
     def matrix(size: tuple[int, int]) -> Any:

@@ -7,6 +7,56 @@ from pathlib import Path
 from typing import Any
 
 
+def _llama3(rope_factor: float, **sizes: Any) -> dict[str, Any]:
+    return {
+        "model_type": "llama",
+        "architectures": ["LlamaForCausalLM"],
+        "torch_dtype": "bfloat16",
+        "num_attention_heads": 32,
+        "num_key_value_heads": 8,
+        "vocab_size": 128256,
+        "max_position_embeddings": 131072,
+        "rms_norm_eps": 1e-5,
+        "rope_theta": 500000.0,
+        "rope_scaling": {
+            "rope_type": "llama3",
+            "factor": rope_factor,
+            "low_freq_factor": 1.0,
+            "high_freq_factor": 4.0,
+            "original_max_position_embeddings": 8192,
+        },
+        **sizes,
+    }
+
+
+# The config.json of each.
+SHAPES = {
+    "llama-3.2-1b": _llama3(
+        rope_factor=32.0,
+        num_hidden_layers=16,
+        hidden_size=2048,
+        intermediate_size=8192,
+        head_dim=64,
+        tie_word_embeddings=True,
+    ),
+    "llama-3.1-8b": _llama3(
+        rope_factor=8.0,
+        num_hidden_layers=32,
+        hidden_size=4096,
+        intermediate_size=14336,
+        head_dim=128,
+        tie_word_embeddings=False,
+    ),
+}
+
+
+def write_config(name: str, folder: Path, **changes: Any) -> Path:
+    """One of SHAPES as a folder, which is all that --synthetic-weights needs."""
+    folder.mkdir(exist_ok=True)
+    (folder / "config.json").write_text(json.dumps(SHAPES[name] | changes))
+    return folder
+
+
 @dataclass(frozen=True)
 class Shape:
     layers: int
