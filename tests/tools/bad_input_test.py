@@ -248,17 +248,21 @@ class Usage(CommandTest):
             ([*build, "--quantize", "int5"], ["int5"]),
             ([*build, "--dtype", "f64"], ["f64"]),
             ([*build, "--emit", "fortran"], ["fortran"]),
-            ([*build, "--target", "z80"], ["z80"]),
-            ([*build, "--target", "cpu:z80"], ["z80"]),
             ([*build, "--max-context", "0"], ["--max-context"]),
         ]:
             with self.subTest(words):
                 self.assert_fails(WRONG_USAGE, named, *words)
         self.assertFalse(output.exists())
 
+    def test_an_unknown_target_is_refused(self):
+        for name in ("z80", "cpu:z80"):
+            with self.subTest(name):
+                words = ("compile", MODELS / "llama", "-o", new_folder() / "plan", "--target", name)
+                self.assert_fails(REFUSED, [name, "x86-64-v3"], *words)
+
     def test_help_and_version(self):
         overview = ingot("--help").stdout
-        for command in ("compile", "run", "score", "tokenize", "bench", "dump", "verify"):
+        for command in ("compile", "run", "score", "tokenize", "bench", "dump", "verify", "doctor"):
             with self.subTest(command):
                 self.assertIn(command, overview)
                 self.assertIn("Usage", ingot(command, "--help").stdout)

@@ -21,7 +21,7 @@ BIN = Path(os.environ.get("INGOT_BIN", ROOT / "build" / "bin")).resolve()
 MODELS = ROOT / "tests" / "fixtures" / "models"
 FIXTURES = ("llama", "llama-biases", "llama3-sharded", "llama-odd", "gpt2")
 
-MACHINE_FAILED, WRONG_USAGE, REFUSED = 1, 2, 3
+MACHINE_FAILED, WRONG_USAGE, REFUSED, DOES_NOT_FIT = 1, 2, 3, 4
 
 # The worst position's relative L2 error. docs/testing.md gives their basis.
 EXACT, FLOAT_WEIGHTS, INT8_WEIGHTS = 1e-3, 0.05, 0.15
@@ -126,15 +126,22 @@ def score(plan, fixture, *flags, launcher=()):
     return read_logits(output)
 
 
+def relative_errors(logits, expected):
+    pairs = zip(logits, expected, strict=True)
+    return [math.dist(got, want) / math.hypot(*want) for got, want in pairs]
+
+
 class CommandTest(unittest.TestCase):
     def assert_finite(self, logits):
         self.assertTrue(all(math.isfinite(value) for row in logits for value in row))
 
-    def assert_matches_transformers(self, logits, fixture, tolerance):
-        pairs = zip(logits, expected_logits(fixture), strict=True)
-        errors = [math.dist(got, want) / math.hypot(*want) for got, want in pairs]
+    def assert_close(self, logits, expected, tolerance):
+        errors = relative_errors(logits, expected)
         self.assert_finite(logits)
         self.assertLessEqual(max(errors), tolerance, f"at position {errors.index(max(errors))}")
+
+    def assert_matches_transformers(self, logits, fixture, tolerance):
+        self.assert_close(logits, expected_logits(fixture), tolerance)
 
     def assert_same_bits(self, got, want):
         pairs = enumerate(zip(got, want, strict=True))
