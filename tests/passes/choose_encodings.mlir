@@ -5,9 +5,9 @@
 // RUN: ingot-opt %s --ingot-choose-encodings=bits=4 | FileCheck %s --check-prefixes=CHECK,INT -DBITS=4 -DTYPE=f32
 // RUN: ingot-opt %s --ingot-choose-encodings="bits=8 dtype=f16" | FileCheck %s --check-prefixes=CHECK,INT -DBITS=8 -DTYPE=f16
 
-// RUN: not ingot-opt %s --ingot-choose-encodings=bits=3 2>&1 | FileCheck %s --check-prefix=USAGE
-// RUN: not ingot-opt %s --ingot-choose-encodings=dtype=f64 2>&1 | FileCheck %s --check-prefix=USAGE
-// USAGE: error: bits must be 0, 4 or 8, and dtype auto, f32, f16 or bf16{{$}}
+// RUN: not ingot-opt %s --ingot-choose-encodings=bits=3 2>&1 | FileCheck %s --check-prefix=USAGE -DGIVEN="3 and auto"
+// RUN: not ingot-opt %s --ingot-choose-encodings=dtype=f64 2>&1 | FileCheck %s --check-prefix=USAGE -DGIVEN="0 and f64"
+// USAGE: error: bits must be 0, 4 or 8, and dtype auto, f32, f16 or bf16, not [[GIVEN]]{{$}}
 
 !x = tensor<?x8xf32>
 !last = tensor<?x8xf32, #llm.rows<logit_rows>>

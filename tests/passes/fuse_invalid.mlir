@@ -1,7 +1,7 @@
 // RUN: ingot-opt %s --split-input-file --verify-diagnostics --ingot-fuse
 
 func.func @rope_by_halves(%x: tensor<?x8xf32>, %table: tensor<?x4xf32>) -> tensor<?x8xf32> {
-  // expected-error @below {{'llm.rope' op fits in no kernel}}
+  // expected-error @below {{'llm.rope' op turns halves of a head, and ingot-pair-rotary has not paired them}}
   %y = llm.rope halves %x, %table : tensor<?x8xf32>, tensor<?x4xf32>
   return %y : tensor<?x8xf32>
 }

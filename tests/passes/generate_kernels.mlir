@@ -1,8 +1,9 @@
 // RUN: ingot-opt %s --ingot-generate-kernels=target=x86-64-v3 | FileCheck %s
 
 // RUN: not ingot-opt %s --ingot-generate-kernels=target=abacus 2>&1 | FileCheck %s --check-prefix=UNKNOWN
-// UNKNOWN: error: there is no target 'abacus'. The targets are host, x86-64-v2, x86-64-v3, x86-64-v4, aarch64,
-// UNKNOWN-SAME: and cpu:NAME with LLVM's name for an x86-64 or AArch64 CPU, such as cpu:znver3.
+// UNKNOWN: error: there is no target 'abacus'. For a CPU: host, x86-64-v2, x86-64-v3, x86-64-v4, aarch64,
+// UNKNOWN-SAME: or cpu:NAME with LLVM's name, such as cpu:znver3.
+// UNKNOWN-SAME: For a GPU: cuda:sm_80, {{.*}}hip:gfx1100
 
 // RUN: not ingot-opt %s --ingot-generate-kernels=target=cpu:core2 2>&1 | FileCheck %s --check-prefix=OLD
 // OLD: error: target cpu:core2 is older than x86-64-v2, the oldest that Ingot has kernels for

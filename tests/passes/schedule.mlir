@@ -122,10 +122,11 @@ module @sharing attributes {llm.limits = #limits} {
 // CHECK-NEXT: %[[PARTIALS:.*]] = plan.buffer bytes 1536
 // CHECK-NEXT: %[[ATTENDED:.*]] = plan.dispatch @attention(%[[X]], %[[KV]], %[[PAGES]], %[[POSITIONS]], %[[ITEMS]], %[[Y]], %[[PARTIALS]])
 // CHECK-SAME:   writes [5, 6] after(%[[EMBEDDED]], %[[KEYED]])
+// CHECK-NEXT: %[[COPY:.*]] = plan.buffer
+// CHECK-NEXT: %[[COPIED:.*]] = plan.dispatch @{{.*}}(%[[Y]], %[[COPY]]) writes [1] after(%[[ATTENDED]])
 // CHECK-NEXT: %[[SPLIT:.*]] = plan.input split_tokens group 0 bytes 36
-// CHECK-NEXT: plan.dispatch @merge_attention(%[[Y]], %[[PARTIALS]], %[[SPLIT]]) writes [0] after(%[[ATTENDED]])
-// A write waits for the cache's earlier reader too.
-// CHECK-NEXT: plan.dispatch @{{.*}}(%[[X]], %[[KV]], %[[SLOTS]]) writes [1] after(%[[EMBEDDED]], %[[KEYED]], %[[ATTENDED]])
+// An update waits for the buffer's earlier reader too.
+// CHECK-NEXT: plan.dispatch @merge_attention(%[[Y]], %[[PARTIALS]], %[[SPLIT]]) writes [0] after(%[[ATTENDED]], %[[COPIED]])
 // CHECK-NEXT: plan.output "y" %[[Y]]
 module @updates_in_place attributes {llm.limits = #limits} {
   llm.weight @table : !f16 = [#llm.slice<"table" : f16, count = 8>]
@@ -149,11 +150,10 @@ module @updates_in_place attributes {llm.limits = #limits} {
     }
     %whole, %partials = fused.attention %x, %keyed, %pages, %positions, %items scale 0.5
         : (!x, !kv, !pages, !list, !items) -> (!x, !partials)
-    %y = fused.merge_attention %whole, %partials, %split head_size 4 : (!x, !partials, !split) -> !x
-    %full = fused.rows : !kv {
-      %0 = llm.cache_write values %x, %keyed, %slots : !x, !kv, !list
-      fused.yield %0 : !kv
+    %copy = fused.rows : !x {
+      fused.yield %whole : !x
     }
+    %y = fused.merge_attention %whole, %partials, %split head_size 4 : (!x, !partials, !split) -> !x
     return %y : !x
   }
 }

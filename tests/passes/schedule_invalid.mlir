@@ -34,7 +34,7 @@ module @step_has_arguments attributes {llm.limits = #llm.limits<context_tokens =
 module @not_fused attributes {llm.limits = #llm.limits<context_tokens = 8, batch = 1, step_tokens = 8, page_tokens = 16>} {
   func.func @step() {
     %positions = llm.input positions : tensor<?xi32>
-    // expected-error @below {{'llm.rotations' op is in no kernel; run ingot-fuse first}}
+    // expected-error @below {{'llm.rotations' op is in no kernel; ingot-fuse makes kernels of `llm` ops}}
     %table = llm.rotations %positions [1.0] : (tensor<?xi32>) -> tensor<?x2xf32>
     return
   }
