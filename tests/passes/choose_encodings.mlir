@@ -1,4 +1,7 @@
-// RUN: ingot-opt %s --ingot-choose-encodings | FileCheck %s --check-prefixes=CHECK,AUTO
+// RUN: ingot-opt %s --ingot-choose-encodings | FileCheck %s --check-prefixes=CHECK,AUTO -DTYPE=f32
+// RUN: ingot-opt %s --ingot-choose-encodings=narrow-f32=true | FileCheck %s --check-prefixes=CHECK,AUTO -DTYPE=f16
+// RUN: ingot-opt %s --ingot-choose-encodings="narrow-f32=true dtype=f32" | FileCheck %s --check-prefixes=CHECK,FLOAT -DTYPE=f32
+// RUN: ingot-opt %s --ingot-choose-encodings="narrow-f32=true bits=4" | FileCheck %s --check-prefixes=CHECK,INT -DBITS=4 -DTYPE=f16
 // RUN: ingot-opt %s --ingot-choose-encodings=dtype=f32 | FileCheck %s --check-prefixes=CHECK,FLOAT -DTYPE=f32
 // RUN: ingot-opt %s --ingot-choose-encodings=dtype=f16 | FileCheck %s --check-prefixes=CHECK,FLOAT -DTYPE=f16
 // RUN: ingot-opt %s --ingot-choose-encodings=dtype=bf16 | FileCheck %s --check-prefixes=CHECK,FLOAT -DTYPE=bf16
@@ -30,7 +33,7 @@ llm.weight @tokens : !w = [#llm.slice<"tokens" : f16, count = 8>]
 llm.weight @tied_head : !w = [#llm.slice<"tied_head" : bf16, count = 8>]
 
 // Learned positions are never quantized.
-// AUTO:  @positions : tensor<8x8xf32, #llm.float<f32>>
+// AUTO:  @positions : tensor<8x8xf32, #llm.float<[[TYPE]]>>
 // FLOAT: @positions : tensor<8x8xf32, #llm.float<[[TYPE]]>>
 // INT:   @positions : tensor<8x8xf32, #llm.float<[[TYPE]]>>
 llm.weight @positions : !w = [#llm.slice<"positions" : f32, count = 8>]

@@ -241,3 +241,37 @@ func.func @attention_gains_a_merge(%q: !x, %cache: !kv, %pages: !pages, %positio
   %y = llm.map "after"(%mixed) : (!x) -> !x { ^bb0(%a: f32): llm.yield %a }
   return %y : !x
 }
+
+// CHECK-LABEL: @rows_turn_by_stored_rotations
+// CHECK-NEXT: %[[TABLE:.*]] = fused.rows
+// CHECK-NEXT:   llm.rotations
+// CHECK:      fused.rows
+// CHECK-NEXT:   %[[X:.*]] = llm.embed
+// CHECK-NEXT:   llm.rope adjacent %[[X]], %[[TABLE]]
+func.func @rows_turn_by_stored_rotations(%ids: !list, %positions: !list, %w: !w) -> !x {
+  %x = llm.embed %ids, %w : (!list, !w) -> !x
+  %table = llm.rotations %positions [1.0, 0.5] : (!list) -> tensor<?x4xf32>
+  %y = llm.rope adjacent %x, %table : !x, tensor<?x4xf32>
+  return %y : !x
+}
+
+// CHECK-LABEL: @dead_ops_are_removed
+// CHECK-NEXT: return %arg0
+func.func @dead_ops_are_removed(%x: !x, %w: !w) -> !x {
+  %stray = arith.constant 1.0 : f32
+  %gain = llm.ref @bias : !vector
+  %normal = llm.rms_norm %x, %gain epsilon 0.25 : !x, !vector
+  %y = llm.linear %normal, %w : (!x, !w) -> !x
+  return %x : !x
+}
+
+// Later steps read the cache, so its write is not dead.
+// CHECK-LABEL: @unread_cache_write_stays
+// CHECK-NEXT: fused.matmul %arg1 : (tensor<8x8xf32>) -> !llm.kv
+// CHECK:        %[[KEYED:.*]] = llm.cache_write
+// CHECK-NEXT:   fused.yield %[[KEYED]]
+func.func @unread_cache_write_stays(%x: !x, %w: !w, %cache: !kv, %slots: !list) {
+  %k = llm.linear %x, %w : (!x, !w) -> !x
+  %keyed = llm.cache_write keys %k, %cache, %slots : !x, !kv, !list
+  return
+}

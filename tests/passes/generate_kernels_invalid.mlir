@@ -63,3 +63,51 @@ module @blocks_narrower_than_half_a_panel attributes {llm.limits = #llm.limits<c
     }
   }
 }
+
+// -----
+
+// expected-error @below {{the kernels are already generated, in @code}}
+module @second_run attributes {llm.limits = #llm.limits<context_tokens = 8, batch = 1, step_tokens = 8, page_tokens = 16>} {
+  module @code {
+  }
+}
+
+// -----
+
+!x = tensor<?x8xf32>
+module @no_encoding attributes {llm.limits = #llm.limits<context_tokens = 8, batch = 1, step_tokens = 8, page_tokens = 16>} {
+  // expected-error @below {{'plan.kernel' op takes a matrix with no encoding}}
+  plan.kernel @matmul {
+  ^bb0(%w: tensor<8x8xf32>, %x: !x):
+    %y = fused.matmul %w : (tensor<8x8xf32>) -> !x prologue {
+      fused.yield %x : !x
+    } epilogue {
+    ^bb0(%product: !x):
+      fused.yield %product : !x
+    }
+  }
+}
+
+// -----
+
+module @rounded_on_a_cpu attributes {llm.limits = #llm.limits<context_tokens = 8, batch = 1, step_tokens = 8, page_tokens = 16>} {
+  // expected-error @below {{'plan.kernel' op samples, or has 16-bit activations, which only GPUs do}}
+  plan.kernel @rows {
+  ^bb0(%x: tensor<?x8xf32>):
+    %y = fused.rows : tensor<?x8xf16> {
+      fused.yield %x : tensor<?x8xf32>
+    }
+  }
+}
+
+// -----
+
+!rows = tensor<?xi32, #llm.rows<logit_rows>>
+!last = tensor<?x8xf32, #llm.rows<logit_rows>>
+module @sample_on_a_cpu attributes {llm.limits = #llm.limits<context_tokens = 8, batch = 1, step_tokens = 8, page_tokens = 16>} {
+  // expected-error @below {{'plan.kernel' op samples, or has 16-bit activations, which only GPUs do}}
+  plan.kernel @sample {
+  ^bb0(%logits: !last, %settings: !rows):
+    %ids = fused.sample %logits, %settings : (!last, !rows) -> tensor<?x1xf32, #llm.rows<logit_rows>>
+  }
+}

@@ -21,3 +21,15 @@ module {
     }
   }
 }
+
+// -----
+
+module {
+  module @code {
+    llvm.func @remainder(%x: f32) -> f32 {
+      // expected-error @below {{'arith.remf' op would call a maths library, which kernels cannot import}}
+      %y = arith.remf %x, %x : f32
+      llvm.return %y : f32
+    }
+  }
+}

@@ -50,6 +50,22 @@ module @interleaves_parts_that_meet {
   }
 }
 
+// CHECK-LABEL: module @follows_a_map_that_reads_a_part_twice
+// CHECK: llm.split %{{.*}} <interleaved by 16>
+module @follows_a_map_that_reads_a_part_twice {
+  llm.weight @gate : !w = [#llm.slice<"gate" : f32, count = 8>]
+  llm.weight @up : !w = [#llm.slice<"up" : f32, count = 8>]
+  func.func @step(%x: !x) -> !x {
+    %wg = llm.ref @gate : !w
+    %gate = llm.linear %x, %wg : (!x, !w) -> !x
+    %square = llm.map "square"(%gate, %gate) : (!x, !x) -> !x { ^bb0(%a: f32, %b: f32): llm.yield %a }
+    %wu = llm.ref @up : !w
+    %up = llm.linear %x, %wu : (!x, !w) -> !x
+    %y = llm.map "gate"(%square, %up) : (!x, !x) -> !x { ^bb0(%a: f32, %b: f32): llm.yield %a }
+    return %y : !x
+  }
+}
+
 // CHECK-LABEL: module @concatenates_two_heads
 // CHECK: llm.linear {{.*}} -> tensor<?x64xf32, #llm.rows<logit_rows>>
 // CHECK-NEXT: llm.split %{{.*}} <concatenated by 32>

@@ -229,3 +229,105 @@ func.func @merge_partials_counted_in_tokens(%x: tensor<?x8xf32>, %partials: tens
       : (tensor<?x8xf32>, tensor<?x64xf32>, !split) -> tensor<?x8xf32>
   return
 }
+
+// -----
+
+!x = tensor<?x8xf32>
+func.func @prologue_has_an_argument(%w: tensor<8x8xf32>) {
+  // expected-error @below {{'fused.matmul' op prologue takes no arguments}}
+  %y = fused.matmul %w : (tensor<8x8xf32>) -> !x prologue {
+  ^bb0(%x: !x):
+    fused.yield %x : !x
+  } epilogue {
+  ^bb0(%product: !x):
+    fused.yield %product : !x
+  }
+  return
+}
+
+// -----
+
+!x = tensor<?x8xf32>
+func.func @epilogue_mixes_panels(%x: !x, %w: tensor<64x8xf32>) {
+  // expected-error @below {{'fused.matmul' op epilogue combines concatenated parts, which are never in one panel}}
+  %y = fused.matmul %w : (tensor<64x8xf32>) -> !x prologue {
+    fused.yield %x : !x
+  } epilogue {
+  ^bb0(%product: tensor<?x64xf32>):
+    %gate, %up = llm.split %product <concatenated by 32> : (tensor<?x64xf32>) -> (!x, !x)
+    %active = llm.map "activation"(%gate) : (!x) -> !x { ^bb0(%a: f32): llm.yield %a }
+    %gated = llm.map "gate"(%active, %up) : (!x, !x) -> !x { ^bb0(%a: f32, %b: f32): llm.yield %a }
+    fused.yield %gated : !x
+  }
+  return
+}
+
+// -----
+
+!x = tensor<?x8xf32>
+func.func @rotations_from_registers(%x: !x, %positions: tensor<?xi32>) {
+  // expected-error @below {{'fused.rows' op body turns by rotations that are never stored}}
+  %y = fused.rows : !x {
+    %table = llm.rotations %positions [1.0] : (tensor<?xi32>) -> tensor<?x2xf32>
+    %turned = llm.rope adjacent %x, %table : !x, tensor<?x2xf32>
+    fused.yield %turned : !x
+  }
+  return
+}
+
+// -----
+
+!x = tensor<?x8xf32>
+!kv = !llm.kv<heads = 2, head_size = 4, storage = f16>
+func.func @hidden_cache_write(%x: !x, %cache: !kv, %slots: tensor<?xi32>) {
+  // expected-error @below {{'fused.rows' op body writes a cache that it does not yield}}
+  %y = fused.rows : !x {
+    %keyed = llm.cache_write keys %x, %cache, %slots : !x, !kv, tensor<?xi32>
+    fused.yield %x : !x
+  }
+  return
+}
+
+// -----
+
+func.func @rows_of_f64(%x: tensor<?x8xf32>) {
+  // expected-error @below {{must be a dynamic number of f32, f16 or bf16 rows or}}
+  %y = fused.rows : tensor<?x8xf64> {
+    fused.yield %x : tensor<?x8xf32>
+  }
+  return
+}
+
+// -----
+
+!x = tensor<?x8xf32>
+!kv = !llm.kv<heads = 2, head_size = 4, storage = f16>
+!pages = tensor<?xi32, #llm.rows<pages>>
+!items = tensor<?xi32, #llm.rows<attention_items>>
+!partials = tensor<?x64xf32, #llm.rows<split_segments>>
+func.func @attention_result_width(%q: !x, %cache: !kv, %pages: !pages, %positions: tensor<?xi32>, %items: !items) {
+  // expected-error @below {{'fused.attention' op must give a result of its queries' shape}}
+  %y:2 = fused.attention %q, %cache, %pages, %positions, %items scale 0.5
+      : (!x, !kv, !pages, tensor<?xi32>, !items) -> (tensor<?x4xf16>, !partials)
+  return
+}
+
+// -----
+
+!rows = tensor<?xi32, #llm.rows<logit_rows>>
+func.func @sample_from_every_token(%logits: tensor<?x8xf32>, %settings: !rows) {
+  // expected-error @below {{'fused.sample' op must give one column for each row of logits}}
+  %ids = fused.sample %logits, %settings
+      : (tensor<?x8xf32>, !rows) -> tensor<?x1xf32, #llm.rows<logit_rows>>
+  return
+}
+
+// -----
+
+!rows = tensor<?xi32, #llm.rows<logit_rows>>
+func.func @sample_two_columns(%logits: tensor<?x8xf32, #llm.rows<logit_rows>>, %settings: !rows) {
+  // expected-error @below {{'fused.sample' op must give one column for each row of logits}}
+  %ids = fused.sample %logits, %settings
+      : (tensor<?x8xf32, #llm.rows<logit_rows>>, !rows) -> tensor<?x2xf32, #llm.rows<logit_rows>>
+  return
+}

@@ -3,6 +3,8 @@
 
 !x = tensor<?x8xf32>
 !list = tensor<?xi32>
+!rows = tensor<?xi32, #llm.rows<logit_rows>>
+!logits = tensor<?x50xf32, #llm.rows<logit_rows>>
 !kv = !llm.kv<heads = 2, head_size = 4, storage = f16>
 !pages = tensor<?xi32, #llm.rows<pages>>
 !items = tensor<?xi32, #llm.rows<attention_items>>
@@ -65,5 +67,31 @@ func.func @attention(%q: !x, %cache: !kv, %pages: !pages, %positions: !list, %it
   %y, %partials = fused.attention %q, %cache, %pages, %positions, %items scale 0.5
       : (!x, !kv, !pages, !list, !items) -> (!x, !partials)
   %merged = fused.merge_attention %y, %partials, %split head_size 4 : (!x, !partials, !split) -> !x
+  return
+}
+
+// A kernel yields f32, and rounds as it stores.
+// CHECK-LABEL: @rounded
+// CHECK-NEXT: %[[X:.*]] = fused.rows : tensor<?x8xbf16> {
+// CHECK-NEXT:   fused.yield %arg0 : tensor<?x8xf32>
+// CHECK:      fused.matmul %arg1 : (tensor<8x8xf32>) -> tensor<?x8xf16> prologue {
+// CHECK-NEXT:   fused.yield %[[X]] : tensor<?x8xbf16>
+func.func @rounded(%x: !x, %w: tensor<8x8xf32>) {
+  %rounded = fused.rows : tensor<?x8xbf16> {
+    fused.yield %x : !x
+  }
+  %y = fused.matmul %w : (tensor<8x8xf32>) -> tensor<?x8xf16> prologue {
+    fused.yield %rounded : tensor<?x8xbf16>
+  } epilogue {
+  ^bb0(%product: !x):
+    fused.yield %product : !x
+  }
+  return
+}
+
+// CHECK-LABEL: @sample
+// CHECK-NEXT: fused.sample %arg0, %arg1 : ({{.*}}) -> tensor<?x1xf32, #llm.rows<logit_rows>>
+func.func @sample(%logits: !logits, %settings: !rows) {
+  %ids = fused.sample %logits, %settings : (!logits, !rows) -> tensor<?x1xf32, #llm.rows<logit_rows>>
   return
 }

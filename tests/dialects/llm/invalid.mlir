@@ -400,3 +400,67 @@ func.func @attention_head_groups(%q: tensor<?x12xf32>, %cache: !kv, %pages: !pag
       : tensor<?x12xf32>, !kv, !pages, tensor<?xi32>
   return
 }
+
+// -----
+
+// expected-error @below {{a tensor of tokens has no encoding}}
+func.func private @explicit_tokens() attributes {value = #llm.rows<tokens>}
+
+// -----
+
+// expected-error @below {{a slice is stored as f32, f16 or bf16, not 'f64'}}
+func.func private @slice_of_f64() attributes {value = #llm.slice<"w" : f64, count = 8>}
+
+// -----
+
+// expected-error @below {{a slice is stored as f32, f16 or bf16, not 'i8'}}
+func.func private @slice_of_integers() attributes {value = #llm.slice<"w" : i8, count = 8>}
+
+// -----
+
+// expected-error @below {{failed to satisfy constraint: type attribute of a static f32 matrix or vector}}
+llm.weight @foreign_encoding : tensor<8x8xf32, "csr"> = [#llm.slice<"w" : f32, count = 8>]
+
+// -----
+
+!kv = !llm.kv<heads = 2, head_size = 4, storage = f16>
+llm.cache @kv group 0 : !kv
+func.func @second_reference_to_a_cache() {
+  %first = llm.ref @kv : !kv
+  // expected-error @below {{'llm.ref' op is a second reference to the cache @kv, which would hide the order of its writes}}
+  %second = llm.ref @kv : !kv
+  return
+}
+
+// -----
+
+!rows = tensor<?xi32, #llm.rows<logit_rows>>
+!last = tensor<?x8xf32, #llm.rows<logit_rows>>
+func.func @select_twice(%last: !last, %rows: !rows) {
+  // expected-error @below {{'llm.select_rows' op selects among tokens, not logit_rows}}
+  %y = llm.select_rows %last, %rows : (!last, !rows) -> !last
+  return
+}
+
+// -----
+
+!x = tensor<?x8xf32>
+!list = tensor<?xi32>
+!kv = !llm.kv<heads = 2, head_size = 4, storage = f16>
+!pages = tensor<?xi32, #llm.rows<pages>>
+func.func @cache_read_before_its_write(%x: !x, %cache: !kv, %list: !list, %pages: !pages) {
+  %y = llm.attention %x, %cache, %pages, %list scale 0.5 : !x, !kv, !pages, !list
+  // expected-error @below {{'llm.cache_write' op overwrites a cache that another op uses}}
+  %keyed = llm.cache_write keys %x, %cache, %list : !x, !kv, !list
+  return
+}
+
+// -----
+
+!x = tensor<?x8xf32>
+!kv = !llm.kv<heads = 2, head_size = 4, storage = f16>
+func.func @stale_cache(%x: !x, %cache: !kv, %slots: tensor<?xi32>) -> !kv {
+  // expected-error @below {{'llm.cache_write' op overwrites a cache that another op uses}}
+  %keyed = llm.cache_write keys %x, %cache, %slots : !x, !kv, tensor<?xi32>
+  return %cache : !kv
+}

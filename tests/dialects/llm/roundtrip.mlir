@@ -19,6 +19,16 @@ llm.weight @sliced : tensor<8x4xf32, #llm.float<f16>>
 // CHECK: llm.weight @quantized : tensor<8x4xf32, #llm.affine<bits = 4, group = 32>>
 llm.weight @quantized : tensor<8x4xf32, #llm.affine<bits = 4, group = 32>> = [#llm.slice<"w" : f16, count = 8>]
 
+// CHECK: llm.weight @concatenated : tensor<96x4xf32>
+// CHECK-SAME: = [#llm.slice<"q" : f16, count = 33>, #llm.slice<"k" : f16, count = 8>] #llm.arrangement<concatenated by 32>
+llm.weight @concatenated : tensor<96x4xf32>
+    = [#llm.slice<"q" : f16, count = 33>, #llm.slice<"k" : f16, count = 8>] #llm.arrangement<concatenated by 32>
+
+// CHECK: llm.weight @interleaved : tensor<64x4xf32>
+// CHECK-SAME: = [#llm.slice<"gate" : f16, count = 17>, #llm.slice<"up" : f16, count = 17>] #llm.arrangement<interleaved by 16>
+llm.weight @interleaved : tensor<64x4xf32>
+    = [#llm.slice<"gate" : f16, count = 17>, #llm.slice<"up" : f16, count = 17>] #llm.arrangement<interleaved by 16>
+
 // CHECK: llm.cache @kv group 1 : !llm.kv<heads = 2, head_size = 4, storage = f16>
 llm.cache @kv group 1 : !kv
 
@@ -42,6 +52,8 @@ func.func @sources() {
   %items = llm.input attention_items : tensor<?xi32, #llm.rows<attention_items>>
   // CHECK-NEXT: llm.input split_tokens : tensor<?xi32, #llm.rows<split_tokens>>
   %split = llm.input split_tokens : tensor<?xi32, #llm.rows<split_tokens>>
+  // CHECK-NEXT: llm.input sampling : tensor<?xi32, #llm.rows<logit_rows>>
+  %settings = llm.input sampling : tensor<?xi32, #llm.rows<logit_rows>>
   return
 }
 

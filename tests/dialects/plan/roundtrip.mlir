@@ -27,6 +27,18 @@ plan.kernel @store grid <block_rows = 8, columns = 2, scratch_bytes = 64> {
   }
 }
 
+// CHECK:      plan.kernel @copy launches [
+// CHECK-SAME:   #plan.launch<max_tokens = 8, function = "few", blocks_x = 8, blocks_y = 2, threads = 64>,
+// CHECK-SAME:   #plan.launch<max_tokens = 32, function = "many", blocks_x = 4, blocks_y = 1, threads = 256>] {
+plan.kernel @copy launches [
+    #plan.launch<max_tokens = 8, function = "few", blocks_x = 8, blocks_y = 2, threads = 64>,
+    #plan.launch<max_tokens = 32, function = "many", blocks_x = 4, blocks_y = 1, threads = 256>] {
+^bb0(%x: !x):
+  %y = fused.rows : !x {
+    fused.yield %x : !x
+  }
+}
+
 // CHECK: plan.program attention <item_tokens = 16, segment_keys = 128, split_segments = 4> {
 plan.program attention <item_tokens = 16, segment_keys = 128, split_segments = 4> {
   // CHECK-NEXT: %[[TABLE:.*]] = plan.weight @table bytes 8192 offset 64
@@ -35,6 +47,8 @@ plan.program attention <item_tokens = 16, segment_keys = 128, split_segments = 4
   %ids = plan.input token_ids group 0 bytes 32
   // CHECK-NEXT: %[[SLOTS:.*]] = plan.input cache_slots group 1 bytes 32 offset 128
   %slots = plan.input cache_slots group 1 bytes 32 offset 128
+  // CHECK-NEXT: plan.input counts group 0 bytes 16
+  %counts = plan.input counts group 0 bytes 16
   // CHECK-NEXT: %[[X:.*]] = plan.buffer bytes 1024 offset 0
   %x = plan.buffer bytes 1024 offset 0
   // CHECK-NEXT: %[[KV:.*]] = plan.cache @kv page_bytes 2048
