@@ -34,11 +34,11 @@
 // CPU: plan.weight @head bytes 576
 // GPU: plan.weight @head bytes 2304
 
-// Three abi::SamplingRows.
+// Three abi::SamplingRows. The ids have no padding, so the host takes them in one copy.
 // CHECK:      %[[SETTINGS:.*]] = plan.input sampling group 0 bytes 48
-// CHECK-NEXT: %[[TOKENS:.*]] = plan.buffer bytes 384
+// CHECK-NEXT: %[[TOKENS:.*]] = plan.buffer bytes 12{{$}}
 // CHECK-NEXT: plan.dispatch @sample(%{{.*}}, %[[SETTINGS]], %[[TOKENS]]) writes [2]
-// CHECK-NEXT: plan.output "tokens" %[[TOKENS]] over logit_rows columns 1 row_bytes 128
+// CHECK-NEXT: plan.output "tokens" %[[TOKENS]] over logit_rows columns 1 row_bytes 4{{$}}
 module attributes {llm.limits = #llm.limits<context_tokens = 200, batch = 3, step_tokens = 10, page_tokens = 16>} {
   llm.weight @table : !f16 = [#llm.slice<"table" : f16, count = 8>]
   llm.weight @head : !int4 = [#llm.slice<"head" : f16, count = 8>]
