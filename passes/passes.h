@@ -3,6 +3,7 @@
 #include "dialects/plan/plan.h"
 #include "kernels/target.h"
 
+#include <mlir/IR/BuiltinOps.h>
 #include <mlir/Pass/Pass.h>
 
 namespace ingot::passes {

@@ -72,6 +72,9 @@ private:
   };
 
   static int64_t rowBytes(Value value) {
+    // Only the host reads these, and it takes them in one copy.
+    if (value.getDefiningOp<fused::SampleOp>())
+      return sizeof(float);
     if (!llm::isIndices(value.getType()))
       return kernels::rowStride(llm::widthOf(value)) *
              cast<RankedTensorType>(value.getType()).getElementTypeBitWidth() / 8;

@@ -6,6 +6,7 @@
 #include "compiler/families/describe_model.h"
 #include "compiler/hub/model_source.h"
 #include "compiler/packing/pack.h"
+#include "compiler/writer/atomic_file.h"
 #include "runtime/support/arithmetic.h"
 #include "runtime/support/error.h"
 #include "runtime/support/log.h"
@@ -18,6 +19,8 @@
 
 namespace ingot {
 namespace {
+
+namespace fs = std::filesystem;
 
 /// Everything that comes from outside, checked before any code is generated.
 struct Source {
@@ -34,6 +37,22 @@ struct Source {
   std::optional<Checkpoint> checkpoint;
   spec::Model model;
 };
+
+/// A plan may live beside its checkpoint, but must not replace a part of it.
+void refuseOverwritingInput(const CompileOptions &options, const Source &source,
+                            const fs::path &output) {
+  std::vector<fs::path> inputs;
+  if (options.family)
+    inputs.push_back(*options.family);
+  std::error_code ignored;
+  for (const fs::path &folder : {source.folder.path, fs::path(options.tokenizer)})
+    for (const fs::directory_entry &entry : fs::directory_iterator(folder, ignored))
+      if (entry.path().extension() == ".json" || entry.path().extension() == ".safetensors")
+        inputs.push_back(entry.path());
+  for (const fs::path &input : inputs)
+    if (fs::equivalent(input, output, ignored))
+      fail(ErrorKind::Usage, "-o would overwrite the input {}. Name another file.", input.string());
+}
 
 void settleLimits(CompileOptions &options, const spec::Model &model) {
   if (options.maxContext > model.maxContext)
@@ -53,11 +72,11 @@ void settleLimits(CompileOptions &options, const spec::Model &model) {
 std::vector<uint8_t> readTokenizer(const CompileOptions &options, const Source &source) {
   if (options.tokenizer == "none")
     return {};
-  const std::filesystem::path folder =
-      options.tokenizer.empty() ? source.folder.path : std::filesystem::path(options.tokenizer);
+  const fs::path folder =
+      options.tokenizer.empty() ? source.folder.path : fs::path(options.tokenizer);
   std::error_code ignored;
   if (options.syntheticWeights && options.tokenizer.empty() &&
-      !std::filesystem::exists(folder / "tokenizer.json", ignored))
+      !fs::exists(folder / "tokenizer.json", ignored))
     return {};
   std::vector<uint8_t> compiled = compileTokenizer(folder);
   const int32_t size = Tokenizer(compiled).size();
@@ -65,6 +84,10 @@ std::vector<uint8_t> readTokenizer(const CompileOptions &options, const Source &
     log::warn("{} has ids up to {}, but the model's vocab_size is {}. Text that needs a higher id "
               "will be refused.",
               (folder / "tokenizer.json").string(), size - 1, source.model.vocabSize);
+  // Models pad their vocabularies, but not by this much.
+  if (size < source.model.vocabSize / 2)
+    log::warn("{} has {} tokens, but the model's vocab_size is {}. Is it this model's tokenizer?",
+              (folder / "tokenizer.json").string(), size, source.model.vocabSize);
   return compiled;
 }
 
@@ -157,9 +180,12 @@ void checkFlagsSuitTargets(const CompileOptions &options) {
 
 } // namespace
 
-void compilePlan(CompileOptions options, const std::filesystem::path &output) {
+void compilePlan(CompileOptions options, const fs::path &output) {
   checkFlagsSuitTargets(options);
+  // An output that cannot be written should not cost a download first.
+  std::ignore = AtomicFile(output);
   const Source source(options, /*needsTokenizer=*/true);
+  refuseOverwritingInput(options, source, output);
   settleLimits(options, source.model);
   fb::PlanT plan = describePlan(options, source);
   const std::vector<uint8_t> tokenizer = readTokenizer(options, source);
@@ -188,9 +214,10 @@ void compilePlan(CompileOptions options, const std::filesystem::path &output) {
   writePlanFile(output, std::move(plan), segments.sources());
 }
 
-std::string printStage(CompileOptions options, Stage stage) {
+std::string printStage(CompileOptions options, Stage stage, const fs::path &output) {
   checkFlagsSuitTargets(options);
   const Source source(options, /*needsTokenizer=*/false);
+  refuseOverwritingInput(options, source, output);
   settleLimits(options, source.model);
   return Pipeline(source.model, options).print(stage);
 }

@@ -8,6 +8,8 @@ namespace ingot {
 void compilePlan(CompileOptions options, const std::filesystem::path &output);
 
 /// The model's IR at one stage. It reads no weight values and no tokenizer.
-std::string printStage(CompileOptions options, Stage stage);
+/// `output` is where the caller will put it, if in a file.
+std::string printStage(CompileOptions options, Stage stage,
+                       const std::filesystem::path &output = {});
 
 } // namespace ingot

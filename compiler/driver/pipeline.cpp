@@ -59,7 +59,7 @@ Pipeline::Compiled Pipeline::compile(const Target &target) {
   Compiled compiled{std::move(module), {}, {}};
   if (target.gpu() && target.gpu()->architecture.isNvidia()) {
     const std::string ptx = code.assembly();
-    saveTemp(folderOf(target), "kernels.ptx", [&] { return ptx; });
+    saveTemp(folderOf(target), "kernels.ptx", [&] { return std::string(ptx); });
     compiled.code = ptx + '\0';
     if (std::optional<Cubin> cubin = assemblePtx(ptx, target.gpu()->architecture.name.str())) {
       saveTemp(folderOf(target), "kernels.cubin", [&] { return cubin->image; });

@@ -75,9 +75,7 @@ uint64_t layOut(fb::PlanT &plan, std::span<const SegmentSource> sources) {
   }
   uint64_t end = sizeof(container::Header) + serialize(plan).size();
   for (const auto &segment : plan.segments) {
-    const bool huge =
-        segment->kind == fb::SegmentKind::Weights && segment->size_bytes >= kHugePageBytes;
-    segment->offset_bytes = end + -end % (huge ? kHugePageBytes : container::kSegmentAlignment);
+    segment->offset_bytes = end + -end % container::kSegmentAlignment;
     end = segment->offset_bytes + segment->size_bytes;
   }
   return end;

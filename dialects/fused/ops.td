@@ -84,7 +84,10 @@ def Fused_MergeAttentionOp : Fused_Op<"merge_attention", [AllTypesMatch<["input"
 
 def Fused_SampleOp : Fused_Op<"sample", [Pure]> {
   let summary = "Draws a token id from each row of logits, as that row's settings say";
-  let description = [{ The id is given as a float, or as -1 where a logit is not finite. }];
+  let description = [{
+    The id is given as a float, or as -1 where a logit is not finite. The rows are not padded, so
+    no kernel may read them.
+  }];
   let arguments = (ins Llm_Activation:$logits, Llm_Indices:$settings);
   let results = (outs Llm_Activation:$result);
   let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";

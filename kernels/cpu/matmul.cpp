@@ -76,7 +76,8 @@ private:
       const Val endGroup = min(firstGroup + runGroups, layout.groups);
       // Whole tiles, then the rest of the rows in tiles of falling powers of two.
       Val row = e_.index(0);
-      for (int64_t rows = tileRows_; rows > 0; rows = std::bit_floor<uint64_t>(rows - 1)) {
+      for (int64_t rows = tileRows_; rows > 0;
+           rows = static_cast<int64_t>(std::bit_floor<uint64_t>(rows - 1))) {
         const Val end = row + (e_.rowCount - row) / rows * rows;
         e_.loop(row, end, rows, [&](Val first) { emitTiles(first, rows, firstGroup, endGroup); });
         row = end;

@@ -85,7 +85,8 @@ std::optional<Target> findTarget(StringRef name) {
     }
     return x86Target(name, cpu, [&](StringRef feature) { return present.lookup(feature); });
   }
-  if (namesCpu && llvm::AArch64::parseCpu(cpu))
+  // Every architecture has a CPU called generic.
+  if (namesCpu && cpu != "generic" && llvm::AArch64::parseCpu(cpu))
     return aarch64Target(name, cpu);
   return std::nullopt;
 }

@@ -22,14 +22,19 @@ namespace ingot::kernels::gpu {
 namespace {
 
 using fused::SoftmaxState;
+using Item = abi::AttentionItem;
 
 constexpr int64_t kWarps = 4;
-constexpr int64_t kMaxQueries = 32;
+
 constexpr int64_t kLanesPerQuery = kSegmentKeys / kOctet;
 constexpr int64_t kScoreStride = kSegmentKeys + 4;
 constexpr int64_t kBlocksPerMultiprocessor = 4;
 /// Below every score. Unlike infinity, it can be subtracted from itself.
 constexpr double kNever = -1e30;
+
+/// Weights are scaled up by this power of two, so that few are subnormal as f16: gfx90a drops
+/// those.
+constexpr int64_t kWeightExponent = 14;
 
 /// How two softmax states become one. Scores are in units of log 2.
 struct Fold {
@@ -75,18 +80,18 @@ public:
   }
 
 private:
+  Val itemField(size_t offset) {
+    return e_.field<Item>(op_.getItems(), item_.number, offset).load();
+  }
+  Val itemIndex(size_t offset) { return itemField(offset).zeroExtend(e_.i64); }
+
+  /// The other fields are read where they are used, which spares AMD's few scalar registers.
   void readItem(Val number) {
-    using Item = abi::AttentionItem;
-    auto field = [&](size_t offset) {
-      return e_.field<Item>(op_.getItems(), number, offset).load();
-    };
-    auto index = [&](size_t offset) { return field(offset).zeroExtend(e_.i64); };
-    item_.firstToken = index(offsetof(Item, firstToken));
-    item_.queries = index(offsetof(Item, tokenCount)) * group_;
-    item_.pages = e_.memory(op_.getPageTables()) + index(offsetof(Item, pageTable));
-    item_.whole = equal(field(offsetof(Item, segment)), abi::kWholeContext);
-    item_.segment = index(offsetof(Item, segment));
-    item_.partial = index(offsetof(Item, partial));
+    item_.number = number;
+    item_.firstToken = itemIndex(offsetof(Item, firstToken));
+    item_.queries = itemIndex(offsetof(Item, tokenCount)) * group_;
+    item_.pages = e_.memory(op_.getPageTables()) + itemIndex(offsetof(Item, pageTable));
+    item_.whole = equal(itemField(offsetof(Item, segment)), abi::kWholeContext);
     item_.firstPosition =
         (e_.memory(op_.getPositions()) + item_.firstToken).load().zeroExtend(e_.i64);
   }
@@ -131,7 +136,7 @@ private:
     Vals state(valueSums, unit_.zero());
     for (int64_t pass = 0; pass < passes_; ++pass)
       state.append({e_.constant(e_.f32, kNever), e_.constant(e_.f32, 0)});
-    const Val firstKey = select(item_.whole, 0, item_.segment * kSegmentKeys);
+    const Val firstKey = select(item_.whole, 0, itemIndex(offsetof(Item, segment)) * kSegmentKeys);
     const Val endKey = select(item_.whole, lastPosition_ + 1, firstKey + 1);
     state = e_.loop(firstKey, endKey, kSegmentKeys, state, [&](Val segment, Vals &carried) {
       const Val keys = min(lastPosition_ + 1 - segment, kSegmentKeys);
@@ -219,7 +224,7 @@ private:
         e_.firstLanes(positionOf(queryAt(query)) + 1 - (segment + firstKey), kOctet);
     const Val scores =
         select(visible, (scores_ + query * kScoreStride + firstKey).load(kOctet), kNever);
-    const Val largest = e_.reduceLanes(reduceMax(scores), kLanesPerQuery, max);
+    const Val largest = e_.reduceLanes(reduceMax(scores), kLanesPerQuery, max) - kWeightExponent;
     const Val weights = select(visible, e_.exp2(scores - largest), 0);
     (weights_ + query * weightStride_ + firstKey).store(weights.to(e_.f16));
 
@@ -269,7 +274,8 @@ private:
 
   void storeResults(const Vals &totals) {
     auto partialOf = [&](Val query) {
-      return e_.row(op_.getPartials(), item_.partial) + headOf(query) * state_.size;
+      return e_.row(op_.getPartials(), itemIndex(offsetof(Item, partial))) +
+             headOf(query) * state_.size;
     };
     auto forOwnSums = [&](function_ref<void(Val inTile, Val dimension, Val sum)> store) {
       for (int64_t i = 0; i < ownTiles_ * queryTiles_; ++i)
@@ -321,7 +327,7 @@ private:
   Ptr sharedQueries_, scores_, weights_, factors_, finals_;
 
   struct {
-    Val firstToken, firstPosition, queries, whole, segment, partial;
+    Val number, firstToken, firstPosition, queries, whole;
     Ptr pages;
   } item_;
   Val firstQuery_, lastPosition_;
@@ -333,8 +339,11 @@ Variants emitAttention(const Destination &destination, fused::AttentionOp op) {
   const llm::KvType cache = op.getCache().getType();
   const int64_t group = llm::widthOf(op.getQueries()) / cache.getHeadSize() / cache.getHeads();
   const int64_t columns = tileColumns(destination.options.target.architecture);
+  // More would spill registers with large heads, and on AMD leave shared memory for one block.
+  const int64_t most =
+      destination.options.target.architecture.isNvidia() && cache.getHeadSize() <= 128 ? 32 : 16;
   auto queriesFor = [&](int64_t tokens) {
-    return std::min(roundUp(tokens * group, columns), kMaxQueries);
+    return std::min(roundUp(tokens * group, columns), most);
   };
 
   // The smallest steps are nearly always decoding, with one token in each item.

@@ -54,6 +54,13 @@ void Block::declareKernel(plan::KernelOp kernel, int64_t residentBlocks) {
   // The memory planner never gives two bindings of one dispatch the same bytes.
   for (unsigned number = 0; number < op.getNumArguments(); ++number)
     op.setArgAttr(number, LLVM::LLVMDialect::getNoAliasAttrName(), builder().getUnitAttr());
+  // Reads of these may take the path for constant data.
+  const SmallVector<Value> updated =
+      llvm::map_to_vector(kernel.getFusedOp()->getResults(), fused::updatedValue);
+  for (const BlockArgument argument : kernel.getDefinition().getArguments())
+    if (!llvm::is_contained(updated, argument))
+      op.setArgAttr(argument.getArgNumber(), LLVM::LLVMDialect::getReadonlyAttrName(),
+                    builder().getUnitAttr());
   bind(kernel, [&](unsigned number) { return parameter(number); });
   counts_ = Ptr(parameter(op.getNumArguments() - 1), i32);
 }

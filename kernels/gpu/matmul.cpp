@@ -23,6 +23,10 @@ constexpr int64_t kWarpsToStream = 16;
 /// Beyond this many tokens, activations are worth sharing through shared memory.
 constexpr int64_t kFewTokens = 32;
 constexpr int64_t kManyTokens = 64;
+/// Blocks of few tokens may serve up to this many, and then read each weight 8 times.
+constexpr int64_t kMostInFewTokenBlocks = 8 * kFewTokens;
+/// What a thread can spare for activations that it loads a run ahead.
+constexpr int64_t kActivationRegisters = 32;
 /// Keeps the rows of the product apart in the banks, and each aligned for 16-byte loads.
 constexpr int64_t kProductPadding = 4;
 
@@ -125,18 +129,40 @@ private:
     const Val firstRun = segment * segments_.runs;
     const Val endRun = min(firstRun + segments_.runs, runs);
 
+    auto loadRight = [&](Val run, int64_t firstToken, int64_t firstInput) {
+      return llvm::map_to_vector(unit_.right(), [&](MatrixUnit::Octet octet) {
+        return unit_.narrow(
+            loadActivations(octet.row + firstToken, run * runInputs_ + octet.input + firstInput));
+      });
+    };
+    // Loads return in order on AMD, so waiting for an activation would wait for the next weights
+    // too. Where registers allow, activations travel with their weights.
+    const int64_t operandOctets = std::ssize(unit_.right());
+    const int64_t runOctets = weights_.runSteps() * tokenTiles_ * operandOctets;
+    const int64_t ahead = runOctets * kLoadBytes / 4 <= kActivationRegisters ? runOctets : 0;
+    auto loadAhead = [&](Val run) {
+      Vals loaded = weights_.load(tile_, run);
+      for (int64_t input = 0; ahead != 0 && input < runInputs_; input += kStep)
+        for (int64_t token = 0; token < shape_.tokens; token += unit_.columns())
+          loaded.append(loadRight(run, token, input));
+      return loaded;
+    };
+
     Vals state(tokenTiles_, unit_.zero());
-    state.append(weights_.load(tile_, min(firstRun, runs - 1)));
+    state.append(loadAhead(min(firstRun, runs - 1)));
     state = e_.loop(firstRun, endRun, 1, state, [&](Val run, Vals &carried) {
       const Vals current(carried.begin() + tokenTiles_, carried.end());
-      const Vals next = e_.when(run + 1 < endRun, current,
-                                [&](Vals &loaded) { loaded = weights_.load(tile_, run + 1); });
-      multiplyRun(carried, current, [&](int64_t firstToken, int64_t firstInput) {
-        return llvm::map_to_vector(unit_.right(), [&](MatrixUnit::Octet octet) {
-          return unit_.narrow(
-              loadActivations(octet.row + firstToken, run * runInputs_ + octet.input + firstInput));
-        });
-      });
+      const Vals next =
+          e_.when(run + 1 < endRun, current, [&](Vals &loaded) { loaded = loadAhead(run + 1); });
+      multiplyRun(carried, ArrayRef(current).drop_back(ahead),
+                  [&](int64_t firstToken, int64_t firstInput) -> Vals {
+                    if (ahead == 0)
+                      return loadRight(run, firstToken, firstInput);
+                    const int64_t operand =
+                        firstInput / kStep * tokenTiles_ + firstToken / unit_.columns();
+                    return Vals(ArrayRef(current).take_back(ahead).slice(operand * operandOctets,
+                                                                         operandOctets));
+                  });
       llvm::copy(next, carried.begin() + tokenTiles_);
     });
 
@@ -259,11 +285,18 @@ Variants emitMatmul(const Destination &destination, fused::MatmulOp op) {
   const int64_t mostRows = maxRows(fused::workDomain(op), destination.options.limits);
   const int64_t tiles = std::max(segments.tilesTogether, kMinWarps / segments.count);
 
+  // Blocks of many tokens are large, so they take over only once there are enough of them.
+  const int64_t rowBlocksToFill =
+      ceilDiv(ceilDiv(3 * target.card.multiprocessors, 4), ceilDiv(segments.tiles, kMaxWarps));
+  const int64_t fewUpTo =
+      std::clamp((rowBlocksToFill - 1) * kManyTokens, kFewTokens, kMostInFewTokenBlocks);
+  const int64_t oneTile = tileColumns(target.architecture);
+
   Variants variants;
-  for (const int64_t tokens : {tileColumns(target.architecture), kFewTokens}) {
+  for (const auto &[tokens, upTo] : {std::pair(oneTile, oneTile), std::pair(kFewTokens, fewUpTo)}) {
     variants.push_back(
-        MatmulGenerator(destination, op, segments, {tokens, tiles, segments.count}).emit(tokens));
-    if (mostRows <= tokens)
+        MatmulGenerator(destination, op, segments, {tokens, tiles, segments.count}).emit(upTo));
+    if (mostRows <= upTo)
       return variants;
   }
   variants.push_back(

@@ -109,7 +109,8 @@ Variants emitSample(const Destination &destination, fused::SampleOp op) {
     e.when(equal(e.warp, 0), [&] {
       const Candidate best =
           bestOfLanes(e, {(scores + e.lane % warps).load(), (ids + e.lane % warps).load()}, warps);
-      e.when(equal(e.lane, 0), [&] { e.row(op.getResult(), e.blockX).store(best.id.to(e.f32)); });
+      e.when(equal(e.lane, 0),
+             [&] { (e.memory(op.getResult()) + e.blockX).store(best.id.to(e.f32)); });
     });
   });
   return {{functionName(destination), e.threads, kAnyRows, std::identity()}};

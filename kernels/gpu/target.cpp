@@ -23,7 +23,8 @@ constexpr std::array<Architecture, 10> kArchitectures = {{
     {"gfx1100", Wmma, 64 * kKib, 0, kRocm6},
 }};
 
-/// Nominal figures. Each architecture's largest card comes first. An MI250X is two such devices.
+/// Nominal figures. The first card of an architecture is its default. An MI250X is two such
+/// devices.
 constexpr std::array<Card, 17> kCards = {{
     {"a100", "sm_80", 108, 80, 2039},
     {"a100-40gb", "sm_80", 108, 40, 1555},

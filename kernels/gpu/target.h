@@ -49,7 +49,7 @@ llvm::ArrayRef<Card> cards();
 struct Target {
   std::string name;
   Architecture architecture;
-  /// What grids are sized for: the named card, or else the architecture's largest.
+  /// What grids are sized for: the named card, or else the architecture's first.
   Card card;
 };
 

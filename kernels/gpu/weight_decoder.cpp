@@ -74,7 +74,7 @@ Val WeightDecoder::gather(Val output, Val firstInput) const {
 
 Val WeightDecoder::spread(Val words) const {
   const int64_t pairsInWord = 16 / layout_.bits;
-  const int64_t mask = ((1 << layout_.bits) - 1) * 0x10001;
+  const int64_t mask = ((int64_t{1} << layout_.bits) - 1) * 0x10001;
   Vals pairs;
   for (int64_t pair = 0; pair < kOctet / 2; ++pair)
     pairs.push_back((words[pair / pairsInWord] >> (pair % pairsInWord * layout_.bits)) & mask);

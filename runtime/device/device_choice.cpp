@@ -147,8 +147,9 @@ std::optional<ChosenGpu> chooseDevice(const Plan &plan, const std::optional<Devi
   // Loading it says by how much it does not fit.
   if (search.best())
     return search.best();
-  fail(search.failureKind(), "no device will run {}, whose targets are {}. {}{}", plan.name(),
+  fail(search.failureKind(), "no device will run {}, whose targets are {}. {}{}{}", plan.name(),
        listTargets(plan), search.reasons(),
+       search.failureKind() == ErrorKind::Machine ? " Check the driver with `ingot doctor`." : "",
        hasCodeFor(plan, fb::DeviceKind::Cpu) ? "" : " For the CPU, recompile with --target host.");
 }
 

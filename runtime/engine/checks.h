@@ -12,7 +12,8 @@ inline void checkTokens(std::span<const int32_t> tokens, const ExecutorLimits &l
   if (tokens.empty())
     refuse("the input has no tokens");
   if (std::ssize(tokens) > limits.maxContext)
-    refuse("the input has {} tokens, but the context holds {}. Shorten it, or raise --max-context.",
+    refuse("the input has {} tokens, but the context holds {}. Shorten it, or raise --max-context."
+           " Past the plan's own, that takes a recompile.",
            tokens.size(), limits.maxContext);
   for (size_t i = 0; i < tokens.size(); ++i)
     if (tokens[i] < 0 || tokens[i] >= limits.vocabSize)

@@ -14,7 +14,8 @@ int64_t Generator::add(GenerationRequest request) {
   checkTokens(request.prompt, limits_);
   checkSamplingOptions(request.sampling);
   if (std::ssize(request.prompt) == limits_.maxContext)
-    refuse("the prompt's {} tokens fill the whole context. Shorten it, or raise --max-context.",
+    refuse("the prompt's {} tokens fill the whole context. Shorten it, or raise --max-context."
+           " Past the plan's own, that takes a recompile.",
            request.prompt.size());
   const int32_t maxTokens = request.maxTokens.value_or(INT32_MAX);
   if (maxTokens < 1)

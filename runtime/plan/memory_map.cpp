@@ -80,8 +80,9 @@ void MemoryMap::evict(Bytes part) const {
 
 void adviseHugePages(Bytes bytes) {
   // Only advice: where the kernel declines it, ordinary pages serve.
+  const uint64_t before = reinterpret_cast<uintptr_t>(bytes.data()) % kHugePageBytes;
   if (bytes.size() >= kHugePageBytes)
-    ::madvise(const_cast<uint8_t *>(bytes.data()), bytes.size(), MADV_HUGEPAGE);
+    ::madvise(const_cast<uint8_t *>(bytes.data()) - before, before + bytes.size(), MADV_HUGEPAGE);
 }
 
 } // namespace ingot

@@ -37,7 +37,7 @@ private:
   std::span<uint8_t> bytes_;
 };
 
-/// Asks for huge pages under mapped bytes that start on a huge page boundary and fill at least one.
+/// Asks for huge pages under a part of a MemoryMap, if it is as large as one.
 void adviseHugePages(Bytes bytes);
 
 } // namespace ingot

@@ -50,7 +50,12 @@ container::Header readHeader(const std::string &name, Bytes file) {
 
 } // namespace
 
-Plan Plan::open(const std::filesystem::path &path) { return Plan(path); }
+Plan Plan::open(const std::filesystem::path &path) {
+  if (std::error_code absent; std::filesystem::is_directory(path, absent))
+    refuse("{} is a folder, not a regular file. Make a plan of a model with `ingot compile`.",
+           path.string());
+  return Plan(path);
+}
 
 Plan::Plan(const std::filesystem::path &path)
     : name_(path.string()), file_(std::make_shared<MemoryMap>(MemoryMap::ofFile(path))) {

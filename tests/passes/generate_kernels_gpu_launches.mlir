@@ -15,17 +15,17 @@
 !split = tensor<?xi32, #llm.rows<split_tokens>>
 !partials = tensor<?x384xf32, #llm.rows<split_segments>>
 
-module attributes {llm.limits = #llm.limits<context_tokens = 128, batch = 12, step_tokens = 100, page_tokens = 16>} {
+module attributes {llm.limits = #llm.limits<context_tokens = 128, batch = 12, step_tokens = 300, page_tokens = 16>} {
   // A block for each token.
   // CHECK-LABEL: plan.kernel @rows launches [
   // MMA-SAME: <max_tokens = 8, function = "rows", blocks_x = 8, blocks_y = 1, threads = 64>,
   // MMA-SAME: <max_tokens = 32, function = "rows", blocks_x = 32, blocks_y = 1, threads = 64>,
   // MMA-SAME: <max_tokens = 64, function = "rows", blocks_x = 64, blocks_y = 1, threads = 64>,
-  // MMA-SAME: <max_tokens = 100, function = "rows", blocks_x = 100, blocks_y = 1, threads = 64>]
+  // MMA-SAME: <max_tokens = 300, function = "rows", blocks_x = 300, blocks_y = 1, threads = 64>]
   // MFMA-SAME: <max_tokens = 16, function = "rows", blocks_x = 16, blocks_y = 1, threads = 128>,
   // MFMA-SAME: <max_tokens = 32, function = "rows", blocks_x = 32, blocks_y = 1, threads = 128>,
   // MFMA-SAME: <max_tokens = 64, function = "rows", blocks_x = 64, blocks_y = 1, threads = 128>,
-  // MFMA-SAME: <max_tokens = 100, function = "rows", blocks_x = 100, blocks_y = 1, threads = 128>]
+  // MFMA-SAME: <max_tokens = 300, function = "rows", blocks_x = 300, blocks_y = 1, threads = 128>]
   plan.kernel @rows {
   ^bb0(%x: !x):
     %y = fused.rows : !x {
@@ -33,16 +33,21 @@ module attributes {llm.limits = #llm.limits<context_tokens = 128, batch = 12, st
     }
   }
 
-  // With few tokens, a block for each 16 outputs. With many, for each 128 outputs by 64 tokens.
+  // Up to 256 tokens, a block for each 16 outputs by 32 tokens, as larger ones would be too few.
+  // Then one for each 128 outputs by 64 tokens.
   // CHECK-LABEL: plan.kernel @matmul launches [
   // MMA-SAME: <max_tokens = 8, function = "matmul_t8", blocks_x = 16, blocks_y = 1, threads = 128>,
   // MMA-SAME: <max_tokens = 32, function = "matmul_t32", blocks_x = 16, blocks_y = 1, threads = 128>,
-  // MMA-SAME: <max_tokens = 64, function = "matmul_t64", blocks_x = 2, blocks_y = 1, threads = 256>,
-  // MMA-SAME: <max_tokens = 100, function = "matmul_t64", blocks_x = 4, blocks_y = 1, threads = 256>]
+  // MMA-SAME: <max_tokens = 64, function = "matmul_t32", blocks_x = 32, blocks_y = 1, threads = 128>,
+  // MMA-SAME: <max_tokens = 128, function = "matmul_t32", blocks_x = 64, blocks_y = 1, threads = 128>,
+  // MMA-SAME: <max_tokens = 256, function = "matmul_t32", blocks_x = 128, blocks_y = 1, threads = 128>,
+  // MMA-SAME: <max_tokens = 300, function = "matmul_t64", blocks_x = 10, blocks_y = 1, threads = 256>]
   // MFMA-SAME: <max_tokens = 16, function = "matmul_t16", blocks_x = 16, blocks_y = 1, threads = 256>,
   // MFMA-SAME: <max_tokens = 32, function = "matmul_t32", blocks_x = 16, blocks_y = 1, threads = 256>,
-  // MFMA-SAME: <max_tokens = 64, function = "matmul_t64", blocks_x = 2, blocks_y = 1, threads = 512>,
-  // MFMA-SAME: <max_tokens = 100, function = "matmul_t64", blocks_x = 4, blocks_y = 1, threads = 512>]
+  // MFMA-SAME: <max_tokens = 64, function = "matmul_t32", blocks_x = 32, blocks_y = 1, threads = 256>,
+  // MFMA-SAME: <max_tokens = 128, function = "matmul_t32", blocks_x = 64, blocks_y = 1, threads = 256>,
+  // MFMA-SAME: <max_tokens = 256, function = "matmul_t32", blocks_x = 128, blocks_y = 1, threads = 256>,
+  // MFMA-SAME: <max_tokens = 300, function = "matmul_t64", blocks_x = 10, blocks_y = 1, threads = 512>]
   plan.kernel @matmul {
   ^bb0(%w: !w, %x: !x):
     %y = fused.matmul %w : (!w) -> !x prologue {
@@ -58,8 +63,8 @@ module attributes {llm.limits = #llm.limits<context_tokens = 128, batch = 12, st
   // MMA-SAME: <max_tokens = 8, function = "head_t8", blocks_x = 16, blocks_y = 1, threads = 128>,
   // MMA-SAME: <max_tokens = 32, function = "head_t32", blocks_x = 16, blocks_y = 1, threads = 128>,
   // MMA-SAME: <max_tokens = 64, function = "head_t32", blocks_x = 16, blocks_y = 1, threads = 128>,
-  // MMA-SAME: <max_tokens = 100, function = "head_t32", blocks_x = 16, blocks_y = 1, threads = 128>]
-  // MFMA-SAME: <max_tokens = 100, function = "head_t16", blocks_x = 16, blocks_y = 1, threads = 256>]
+  // MMA-SAME: <max_tokens = 300, function = "head_t32", blocks_x = 16, blocks_y = 1, threads = 128>]
+  // MFMA-SAME: <max_tokens = 300, function = "head_t16", blocks_x = 16, blocks_y = 1, threads = 256>]
   plan.kernel @head {
   ^bb0(%w: !w, %x: !last):
     %y = fused.matmul %w : (!w) -> !last prologue {
@@ -75,7 +80,7 @@ module attributes {llm.limits = #llm.limits<context_tokens = 128, batch = 12, st
   // MMA-SAME: <max_tokens = 8, function = "attention_q8", blocks_x = 82, blocks_y = 4, threads = 128>,
   // MMA-SAME: <max_tokens = 32, function = "attention_q32", blocks_x = 82, blocks_y = 4, threads = 128>,
   // MMA-SAME: <max_tokens = 64, function = "attention_q32", blocks_x = 82, blocks_y = 4, threads = 128>,
-  // MMA-SAME: <max_tokens = 100, function = "attention_q32", blocks_x = 82, blocks_y = 4, threads = 128>]
+  // MMA-SAME: <max_tokens = 300, function = "attention_q32", blocks_x = 82, blocks_y = 4, threads = 128>]
   // SMALL-SAME: <max_tokens = 8, function = "attention_q8", blocks_x = 28, blocks_y = 4, threads = 128>,
   plan.kernel @attention {
   ^bb0(%q: !x, %cache: !kv, %pages: !pages, %positions: !list, %items: !items):
@@ -88,7 +93,7 @@ module attributes {llm.limits = #llm.limits<context_tokens = 128, batch = 12, st
   // MMA-SAME: <max_tokens = 8, function = "merge", blocks_x = 8, blocks_y = 8, threads = 64>,
   // MMA-SAME: <max_tokens = 32, function = "merge", blocks_x = 12, blocks_y = 8, threads = 64>,
   // MMA-SAME: <max_tokens = 64, function = "merge", blocks_x = 12, blocks_y = 8, threads = 64>,
-  // MMA-SAME: <max_tokens = 100, function = "merge", blocks_x = 12, blocks_y = 8, threads = 64>]
+  // MMA-SAME: <max_tokens = 300, function = "merge", blocks_x = 12, blocks_y = 8, threads = 64>]
   plan.kernel @merge {
   ^bb0(%x: !x, %partials: !partials, %split: !split):
     %y = fused.merge_attention %x, %partials, %split head_size 32 : (!x, !partials, !split) -> !x
@@ -98,7 +103,7 @@ module attributes {llm.limits = #llm.limits<context_tokens = 128, batch = 12, st
   // MMA-SAME: <max_tokens = 8, function = "sample", blocks_x = 8, blocks_y = 1, threads = 64>,
   // MMA-SAME: <max_tokens = 32, function = "sample", blocks_x = 12, blocks_y = 1, threads = 64>,
   // MMA-SAME: <max_tokens = 64, function = "sample", blocks_x = 12, blocks_y = 1, threads = 64>,
-  // MMA-SAME: <max_tokens = 100, function = "sample", blocks_x = 12, blocks_y = 1, threads = 64>]
+  // MMA-SAME: <max_tokens = 300, function = "sample", blocks_x = 12, blocks_y = 1, threads = 64>]
   plan.kernel @sample {
   ^bb0(%logits: !last, %settings: !rows):
     %ids = fused.sample %logits, %settings : (!last, !rows) -> tensor<?x1xf32, #llm.rows<logit_rows>>

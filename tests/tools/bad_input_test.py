@@ -229,12 +229,40 @@ class BadRequests(CommandTest):
 
 
 class Usage(CommandTest):
+    def test_the_output_may_not_be_an_input(self):
+        model = copy_of("llama")
+        link = new_folder() / "link.plan"
+        link.symlink_to(model / "model.safetensors")
+        before = {file: file.read_bytes() for file in model.iterdir() if file.is_file()}
+        for output, flags in [
+            (model / "model.safetensors", []),
+            (model / "tokenizer.json", []),
+            (model / "config.json", ["--emit", "llm"]),
+            (link, []),
+        ]:
+            with self.subTest(output.name):
+                words = ["compile", model, "-o", output, *flags]
+                self.assert_fails(WRONG_USAGE, ["overwrite"], *words)
+        self.assertTrue(all(file.read_bytes() == content for file, content in before.items()))
+
+    def test_an_unwritable_output_is_reported_before_the_model_is_read(self):
+        output = new_folder() / "absent" / "model.plan"
+        self.assert_fails(MACHINE_FAILED, [output], "compile", new_folder(), "-o", output)
+
+    def test_ids_may_follow_a_byte_order_mark_and_are_quoted_as_text(self):
+        plan, ids = shared_plan("llama"), new_folder() / "ids.txt"
+        ids.write_bytes(b"\xef\xbb\xbf" + ids_file("llama").read_bytes())
+        expected = ingot("score", plan, "--ids", ids_file("llama")).stdout
+        self.assertEqual(ingot("score", plan, "--ids", ids).stdout, expected)
+        ids.write_bytes(b"1 a\0b")
+        self.assert_fails(REFUSED, ["a\\x00b", "not a token id"], "score", plan, "--ids", ids)
+
     def test_wrong_usage(self):
         plan, output = shared_plan("llama"), new_folder() / "model.plan"
         build = ["compile", MODELS / "llama", "-o", output]
         for words, named in [
             ([], []),
-            (["smelt"], []),
+            (["smelt"], ["no command", "smelt"]),
             (["run"], []),
             (["compile"], []),
             (["run", plan, "--prompt", "a", "--loudly"], ["--loudly"]),

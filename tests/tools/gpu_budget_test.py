@@ -137,9 +137,7 @@ class Code(BudgetTest):
 
     def test_matmuls_cover_three_quarters_of_the_multiprocessors(self):
         def check(target, flags):
-            # Decoding of up to 32 sequences, and a full step of prefill.
             grids = matmul_grids(whole_model(target, flags))
-            grids = [grid for grid in grids if grid[0] <= 32 or grid[0] == 512]
             self.assertGreaterEqual(len(grids), 3 * 5)
             self.assertEqual([g for g in grids if g[2] < 0.75 * multiprocessors(target)], [])
 

@@ -37,6 +37,10 @@ public:
   }
 
   void execute(int argc, char **argv) {
+    if (argc > 1 && argv[1][0] != '-' &&
+        app_.get_subcommands([&](CLI::App *command) { return command->check_name(argv[1]); })
+            .empty())
+      fail(ErrorKind::Usage, "there is no command '{}'. See `ingot --help`.", argv[1]);
     if (parseFlags(app_, argc, argv) && app_.get_subcommands().empty())
       fail(ErrorKind::Usage, "no command was given. See `ingot --help`.");
   }

@@ -1,6 +1,7 @@
 #include "runtime/engine/scoring.h"
 #include "runtime/support/error.h"
 #include "runtime/support/log.h"
+#include "runtime/support/text_format.h"
 #include "tools/cli/loading.h"
 #include "tools/cli/streams.h"
 
@@ -14,14 +15,18 @@ namespace {
 std::vector<int32_t> readIds(const std::string &path, int64_t vocabSize) {
   constexpr size_t kLongestQuote = 40;
   std::vector<int32_t> ids;
-  std::istringstream words(readFile(path));
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  const std::string text = readFile(path);
+  std::istringstream words(
+      text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0));
   for (std::string word; words >> word;) {
     int32_t id = -1;
     const char *end = word.data() + word.size();
     if (std::from_chars(word.data(), end, id).ptr != end || id < 0 || id >= vocabSize)
       refuse("{}: word {} is '{}', which is not a token id in the vocabulary of {}. Write numbers "
              "from 0 to {}, separated by whitespace.",
-             path, ids.size() + 1, word.substr(0, kLongestQuote), vocabSize, vocabSize - 1);
+             path, ids.size() + 1, printable(word.substr(0, kLongestQuote)), vocabSize,
+             vocabSize - 1);
     ids.push_back(id);
   }
   return ids;

@@ -68,7 +68,7 @@ public:
     else if (output_.value_or("-") == "-")
       print(printStage(options_, stages().at(stage_)));
     else
-      writeFileAtomically(*output_, printStage(options_, stages().at(stage_)));
+      writeFileAtomically(*output_, printStage(options_, stages().at(stage_), *output_));
   }
 
 private:
@@ -117,6 +117,10 @@ private:
         options_.targets.push_back(kernels::Target::find(*name));
     if (!quantize_.empty())
       options_.quantizeBits = quantize_ == "int8" ? 8 : 4;
+    if (family_ == "")
+      fail(ErrorKind::Usage, "--family needs the name of a file");
+    if (const std::filesystem::path path = options_.tokenizer; path.filename() == "tokenizer.json")
+      options_.tokenizer = (path.parent_path() / ".").string();
     options_.family = family_;
     options_.tempsFolder = tempsFolder_;
   }

@@ -58,10 +58,12 @@ class Packer:
 
     def add_case(self, fixture: str, quantize: str | None) -> None:
         model = ROOT / "tests" / "fixtures" / "models" / fixture
-        name = self._compile(fixture, model, quantize)
+        name = self._compile(fixture, model, quantize, "--max-batch", 512)
         ids, logits = self.bundle.file(name, "ids"), self.bundle.file(name, "npy")
         shutil.copy(model / "expected" / "ids.txt", ids)
         if quantize:
+            # Twice the text makes one step large enough for the matmuls of a long prompt.
+            ids.write_text(" ".join(ids.read_text().split() * 2))
             # Quantizing moves random weights' logits far more than a GPU's rounding may.
             exact = self._scratch / "exact.plan"
             output_of(INGOT, "compile", model, "-o", exact, "--exact", "--quantize", quantize)

@@ -27,7 +27,10 @@ struct Hip : HipApi {
   }
 
   void checkImage(hipError_t status, const char *call) const {
-    const bool blamesImage = status == hipErrorInvalidImage || status == hipErrorNoBinaryForGpu ||
+    // ROCm 6.0 reports a code object for another device as a failure to initialise it.
+    const bool blamesImage = status == hipErrorInvalidImage ||
+                             status == hipErrorSharedObjectInitFailed ||
+                             status == hipErrorNoBinaryForGpu ||
                              status == hipErrorInvalidKernelFile || status == hipErrorNotFound;
     check(status, call, blamesImage ? ErrorKind::Refused : ErrorKind::Machine);
   }

@@ -19,14 +19,14 @@ std::string patternOf(size_t size) {
   return bytes;
 }
 
-TEST(Writer, AlignsSegmentsAndLargeWeights) {
+TEST(Writer, AlignsSegmentsToPagesAndTheMappingToHugePages) {
   ToyPlan toy;
   for (const uint64_t size : {kHugePageBytes - 1, kHugePageBytes}) {
     toy.weights = patternOf(size);
     const Plan plan = toy.open();
     plan.verify();
     const uint64_t offset = plan.metadata().segments()->Get(2)->offset_bytes();
-    EXPECT_EQ(offset, size == kHugePageBytes ? kHugePageBytes : 3 * uint64_t{4096});
+    EXPECT_EQ(offset, 3 * uint64_t{4096});
     EXPECT_EQ(reinterpret_cast<uintptr_t>(plan.segment(2).data()) % kHugePageBytes,
               offset % kHugePageBytes);
   }
