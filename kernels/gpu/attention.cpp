@@ -85,13 +85,15 @@ private:
   }
   Val itemIndex(size_t offset) { return itemField(offset).zeroExtend(e_.i64); }
 
+  Val isWhole() { return equal(itemField(offsetof(Item, segment)), abi::kWholeContext); }
+
   /// The other fields are read where they are used, which spares AMD's few scalar registers.
   void readItem(Val number) {
     item_.number = number;
     item_.firstToken = itemIndex(offsetof(Item, firstToken));
     item_.queries = itemIndex(offsetof(Item, tokenCount)) * group_;
     item_.pages = e_.memory(op_.getPageTables()) + itemIndex(offsetof(Item, pageTable));
-    item_.whole = equal(itemField(offsetof(Item, segment)), abi::kWholeContext);
+
     item_.firstPosition =
         (e_.memory(op_.getPositions()) + item_.firstToken).load().zeroExtend(e_.i64);
   }
@@ -136,8 +138,9 @@ private:
     Vals state(valueSums, unit_.zero());
     for (int64_t pass = 0; pass < passes_; ++pass)
       state.append({e_.constant(e_.f32, kNever), e_.constant(e_.f32, 0)});
-    const Val firstKey = select(item_.whole, 0, itemIndex(offsetof(Item, segment)) * kSegmentKeys);
-    const Val endKey = select(item_.whole, lastPosition_ + 1, firstKey + 1);
+    const Val firstKey =
+        max(itemField(offsetof(Item, segment)), 0).zeroExtend(e_.i64) * kSegmentKeys;
+    const Val endKey = select(isWhole(), lastPosition_ + 1, firstKey + 1);
     state = e_.loop(firstKey, endKey, kSegmentKeys, state, [&](Val segment, Vals &carried) {
       const Val keys = min(lastPosition_ + 1 - segment, kSegmentKeys);
       score(segment, keys);
@@ -224,8 +227,10 @@ private:
         e_.firstLanes(positionOf(queryAt(query)) + 1 - (segment + firstKey), kOctet);
     const Val scores =
         select(visible, (scores_ + query * kScoreStride + firstKey).load(kOctet), kNever);
-    const Val largest = e_.reduceLanes(reduceMax(scores), kLanesPerQuery, max) - kWeightExponent;
-    const Val weights = select(visible, e_.exp2(scores - largest), 0);
+    // The floor keeps the weights at 0 where no key is visible.
+    const Val largest =
+        max(kNever / 2, e_.reduceLanes(reduceMax(scores), kLanesPerQuery, max)) - kWeightExponent;
+    const Val weights = e_.exp2(scores - largest);
     (weights_ + query * weightStride_ + firstKey).store(weights.to(e_.f16));
 
     const Fold fold(e_, maximum, largest);
@@ -287,7 +292,7 @@ private:
                   [&] { store(inTile, dimension, sum); });
         }
     };
-    e_.when(item_.whole, [&] {
+    e_.when(isWhole(), [&] {
       forOwnSums([&](Val inTile, Val dimension, Val sum) {
         const Val query = firstQuery_ + inTile;
         const Ptr row = e_.row(op_.getResult(), item_.firstToken + tokenOf(query));
@@ -295,7 +300,7 @@ private:
                         sum / (finals_ + inTile * 2 + 1).load());
       });
     });
-    e_.when(equal(item_.whole, 0), [&] {
+    e_.when(equal(isWhole(), 0), [&] {
       forOwnSums([&](Val inTile, Val dimension, Val sum) {
         (partialOf(firstQuery_ + inTile) + dimension).store(sum);
       });
@@ -327,7 +332,7 @@ private:
   Ptr sharedQueries_, scores_, weights_, factors_, finals_;
 
   struct {
-    Val number, firstToken, firstPosition, queries, whole;
+    Val number, firstToken, firstPosition, queries;
     Ptr pages;
   } item_;
   Val firstQuery_, lastPosition_;

@@ -18,7 +18,7 @@
 // CHECK:       llvm.mlir.global internal @norm_shared0() {addr_space = 3 : i32
 // NVIDIA:      llvm.func ptx_kernelcc
 // AMD:         llvm.func amdgpu_kernelcc
-// CHECK-SAME:    @norm(%arg0: !llvm.ptr<1> {llvm.noalias}, %arg1: {{[^%]*}}, %arg2: {{[^%]*}}, %arg3: !llvm.ptr<1> {llvm.noalias})
+// CHECK-SAME:    @norm(%arg0: !llvm.ptr<1> {llvm.noalias, llvm.readonly}, %arg1: {{[^%]*}}, %arg2: !llvm.ptr<1> {llvm.noalias}, %arg3: !llvm.ptr<1> {llvm.noalias})
 // NVIDIA-SAME:   ["nvvm.reqntid", "64"]
 // AMD-SAME:      ["amdgpu-flat-work-group-size", "[[THREADS]],[[THREADS]]"]
 // NVIDIA:      "llvm.nvvm.shfl.sync.bfly.i32"

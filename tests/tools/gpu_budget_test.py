@@ -137,7 +137,7 @@ class Code(BudgetTest):
 
     def test_matmuls_cover_three_quarters_of_the_multiprocessors(self):
         def check(target, flags):
-            grids = matmul_grids(whole_model(target, flags))
+            grids = list(matmul_grids(whole_model(target, flags)))
             self.assertGreaterEqual(len(grids), 3 * 5)
             self.assertEqual([g for g in grids if g[2] < 0.75 * multiprocessors(target)], [])
 
