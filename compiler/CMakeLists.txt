@@ -1,4 +1,5 @@
 add_subdirectory(checkpoint)
+add_subdirectory(formats)
 add_subdirectory(families)
 add_subdirectory(hub)
 add_subdirectory(writer)

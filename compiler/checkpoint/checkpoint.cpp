@@ -10,6 +10,7 @@ namespace ingot {
 Checkpoint Checkpoint::open(const std::filesystem::path &folder) {
   const WeightFiles weights = findWeightFiles(folder);
   Checkpoint checkpoint;
+  checkpoint.paths_.assign(weights.files.begin(), weights.files.end());
   for (const std::filesystem::path &path : weights.files) {
     const MappedFile &file = checkpoint.files_.emplace_back(path);
     for (auto &[name, tensor] : readSafetensors(file.bytes(), path.string())) {

@@ -27,7 +27,11 @@ public:
 
   const std::map<std::string, Tensor> &tensors() const { return tensors_; }
 
+  /// Every file that it was read from.
+  const std::vector<std::filesystem::path> &paths() const { return paths_; }
+
 private:
+  std::vector<std::filesystem::path> paths_;
   std::vector<MappedFile> files_;
   std::map<std::string, Tensor> tensors_;
 };

@@ -41,13 +41,16 @@ struct Source {
 /// A plan may live beside its checkpoint, but must not replace a part of it.
 void refuseOverwritingInput(const CompileOptions &options, const Source &source,
                             const fs::path &output) {
+  constexpr std::array kSideFiles = {".json", ".jinja", ".model", ".txt"};
   std::vector<fs::path> inputs;
+  if (source.checkpoint)
+    inputs = source.checkpoint->paths();
   if (options.family)
     inputs.push_back(*options.family);
   std::error_code ignored;
   for (const fs::path &folder : {source.folder.path, fs::path(options.tokenizer)})
     for (const fs::directory_entry &entry : fs::directory_iterator(folder, ignored))
-      if (entry.path().extension() == ".json" || entry.path().extension() == ".safetensors")
+      if (llvm::is_contained(kSideFiles, entry.path().extension()))
         inputs.push_back(entry.path());
   for (const fs::path &input : inputs)
     if (fs::equivalent(input, output, ignored))
@@ -74,20 +77,19 @@ std::vector<uint8_t> readTokenizer(const CompileOptions &options, const Source &
     return {};
   const fs::path folder =
       options.tokenizer.empty() ? source.folder.path : fs::path(options.tokenizer);
-  std::error_code ignored;
-  if (options.syntheticWeights && options.tokenizer.empty() &&
-      !fs::exists(folder / "tokenizer.json", ignored))
+  const std::optional<fs::path> vocabulary = findVocabularyFile(folder);
+  if (options.syntheticWeights && options.tokenizer.empty() && !vocabulary)
     return {};
   std::vector<uint8_t> compiled = compileTokenizer(folder);
   const int32_t size = Tokenizer(compiled).size();
   if (size > source.model.vocabSize)
     log::warn("{} has ids up to {}, but the model's vocab_size is {}. Text that needs a higher id "
               "will be refused.",
-              (folder / "tokenizer.json").string(), size - 1, source.model.vocabSize);
+              vocabulary.value_or(folder).string(), size - 1, source.model.vocabSize);
   // Models pad their vocabularies, but not by this much.
   if (size < source.model.vocabSize / 2)
     log::warn("{} has {} tokens, but the model's vocab_size is {}. Is it this model's tokenizer?",
-              (folder / "tokenizer.json").string(), size, source.model.vocabSize);
+              vocabulary.value_or(folder).string(), size, source.model.vocabSize);
   return compiled;
 }
 
@@ -100,6 +102,8 @@ std::vector<std::string> flagsOf(const CompileOptions &options) {
     flags.push_back("--dtype " + options.dtype);
   if (options.exact)
     flags.emplace_back("--exact");
+  if (options.kvDtype != "f16")
+    flags.push_back("--kv-dtype " + options.kvDtype);
   if (options.family)
     flags.push_back("--family " + options.family->filename().string());
   if (options.syntheticWeights)
@@ -119,6 +123,9 @@ fb::PlanT describePlan(const CompileOptions &options, const Source &source) {
   plan.model->layers = source.model.layers.size();
   plan.model->vocab_size = source.model.vocabSize;
   plan.model->end_of_text_ids = readEndOfTextIds(source.folder.path, source.model.vocabSize);
+  plan.model->format = source.model.format;
+  if (*options.maxContext > source.model.longRopeAfter)
+    plan.model->long_rope_after = source.model.longRopeAfter;
   plan.limits = std::make_unique<fb::LimitsT>();
   plan.limits->max_context = *options.maxContext;
   plan.limits->max_batch = options.maxBatch;
@@ -140,22 +147,23 @@ public:
     return entry->second;
   }
 
-  /// The module, the target and the checkpoint are read when the plan is written.
-  uint32_t addWeights(mlir::ModuleOp module, const kernels::Target &target,
-                      const Checkpoint &checkpoint, uint64_t bytes) {
+  /// The module, the target and the source are read when the plan is written.
+  uint32_t addWeights(mlir::ModuleOp module, const kernels::Target &target, const Source &source,
+                      uint64_t bytes) {
     for (const auto &[earlier, number] : weights_)
       if (earlier->sharesWeightsWith(target))
         return number;
     weights_.emplace_back(&target, sources_.size());
     sources_.push_back(
-        {fb::SegmentKind::Weights, bytes, [=, &target, &checkpoint](const ByteSink &sink) {
+        {fb::SegmentKind::Weights, bytes, [=, &target, &source](const ByteSink &sink) {
            Progress progress("packing weights", bytes);
            uint64_t done = 0;
            for (llm::WeightOp weight : weightsInOrder(module))
-             packing::packWeight(weight, target, checkpoint, [&](Bytes piece) {
-               sink(piece);
-               progress.update(done += piece.size());
-             });
+             packing::packWeight(weight, target, *source.checkpoint, source.model,
+                                 [&](Bytes piece) {
+                                   sink(piece);
+                                   progress.update(done += piece.size());
+                                 });
          }});
     return weights_.back().second;
   }
@@ -169,6 +177,8 @@ private:
 };
 
 void checkFlagsSuitTargets(const CompileOptions &options) {
+  if (options.exact && options.kvDtype != "f16")
+    fail(ErrorKind::Usage, "--exact keeps the KV cache in f32, so leave out --kv-dtype");
   for (const kernels::Target &target : options.targets) {
     if (target.gpu() && options.exact)
       fail(ErrorKind::Usage, "--exact is for CPUs, but {} is a GPU", target.name());
@@ -210,7 +220,7 @@ void compilePlan(CompileOptions options, const fs::path &output) {
   if (source.checkpoint)
     for (auto [program, module, target] : llvm::zip(plan.programs, modules, options.targets))
       program->weights_segment =
-          segments.addWeights(*module, target, *source.checkpoint, program->weights_bytes);
+          segments.addWeights(*module, target, source, program->weights_bytes);
   writePlanFile(output, std::move(plan), segments.sources());
 }
 

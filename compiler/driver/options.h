@@ -24,6 +24,8 @@ struct CompileOptions {
   int quantizeBits = 0;
   std::string dtype = "auto";
   bool exact = false;
+  /// "f16" or "int8".
+  std::string kvDtype = "f16";
 
   /// By default the model's own.
   std::optional<int64_t> maxContext;

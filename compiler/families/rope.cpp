@@ -140,7 +140,7 @@ spec::Rope describeRope(const Rope &rope, const Scope &scope, ModelConfig &confi
   if (!std::ranges::all_of(frequencies, givesFiniteAngles))
     scope.refuseValue(rope.parameters,
                       fmt::format("with the base {} RoPE's angles are not finite", base));
-  return {std::move(frequencies)};
+  return {{{std::move(frequencies)}}};
 }
 
 } // namespace ingot::family

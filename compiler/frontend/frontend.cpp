@@ -102,13 +102,13 @@ private:
 
   /// Computed once a step, before the first layer, for all the layers that share the frequencies.
   Value rotations(const spec::Rope &rope) {
-    Value &table = rotations_[rope.frequencies];
+    Value &table = rotations_[rope.variants[0].frequencies];
     if (!table) {
       const Value positions = input(InputKind::Positions);
       const OpBuilder::InsertionGuard guard(builder_);
       builder_.setInsertionPointAfterValue(positions);
-      table = llm::RotationsOp::create(builder_, rows(2 * std::ssize(rope.frequencies)), positions,
-                                       ArrayRef(rope.frequencies));
+      table = llm::RotationsOp::create(builder_, rows(2 * std::ssize(rope.variants[0].frequencies)),
+                                       positions, ArrayRef(rope.variants[0].frequencies));
     }
     return table;
   }
@@ -170,7 +170,7 @@ private:
   }
 
   Value apply(const spec::Residual &residual, Value x) {
-    const Value normal = apply(residual.norm, x);
+    const Value normal = apply(*residual.norm, x);
     for (const auto &branch : residual.branches)
       x = add("residual", x,
               std::visit([&](const auto &block) { return apply(block, normal); }, branch));

@@ -46,7 +46,7 @@ std::optional<Outlier> packPanel(const Recipe &recipe, const kernels::Target &ta
 } // namespace
 
 void packWeight(llm::WeightOp weight, const kernels::Target &target, const Checkpoint &checkpoint,
-                const ByteSink &sink) {
+                const spec::Model & /*model*/, const ByteSink &sink) {
   const Recipe recipe(weight, checkpoint);
   if (weight.getType().getRank() == 1) {
     packVector(recipe, weight.getType().getDimSize(0), sink);

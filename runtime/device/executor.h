@@ -23,6 +23,8 @@ struct StepSequence {
   int32_t logitRows = 0;
   /// Asks the device to pick a token from the last of those rows. One that cannot ignores it.
   std::optional<abi::SamplingRow> draw{};
+  /// Whether the sequence, and so all that it has cached, uses the second RoPE variant.
+  bool longRope = false;
 };
 
 /// What a device draws from logits that are not finite.

@@ -46,6 +46,7 @@ uint64_t StepCounts::bytesOf(fb::InputKind kind) const {
   case fb::InputKind::TokenIds:
   case fb::InputKind::Positions:
   case fb::InputKind::CacheSlots:
+  case fb::InputKind::RopeVariants:
     break;
   }
   return tokens * sizeof(int32_t);
@@ -86,6 +87,9 @@ StepEncoder::StepEncoder(const fb::Program &program, const ExecutorLimits &limit
       break;
     case fb::InputKind::Sampling:
       sampling_.bind(address);
+      break;
+    case fb::InputKind::RopeVariants:
+      ropeVariants_.bind(address);
       break;
     }
   }
@@ -177,6 +181,7 @@ void StepEncoder::writeTokens(const StepSequence &sequence, const Cursor &at) co
   for (int32_t i = 0; i < count; ++i) {
     tokenIds_.set(at.tokens + i, sequence.tokens[i]);
     positions_.set(at.tokens + i, sequence.firstPosition + i);
+    ropeVariants_.set(at.tokens + i, sequence.longRope ? 1 : 0);
   }
   // The sampling kernel runs on every row, asked for or not.
   const abi::SamplingRow greedy{0, 0, 0, limits_.vocabSize};

@@ -73,6 +73,7 @@ private:
   int32_t wantedItems_;
   Section<int32_t> tokenIds_;
   Section<int32_t> positions_;
+  Section<int32_t> ropeVariants_;
   Section<int32_t> logitRows_;
   Section<abi::AttentionItem> items_;
   Section<abi::SplitToken> splitTokens_;

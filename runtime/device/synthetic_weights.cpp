@@ -28,6 +28,8 @@ private:
 class Run {
 public:
   explicit Run(const fb::Fill &fill) : kind_(fill.kind()), sizeBytes_(fill.size_bytes()) {
+    if (kind_ == fb::FillKind::Indices && fill.spread() >= 1 && fill.spread() <= 0x1p30F)
+      indexLimit_ = static_cast<uint32_t>(fill.spread());
     for (size_t i = 0; i < levels_.size(); ++i) {
       const float value = fill.center() + fill.spread() * ((static_cast<float>(i) - 127.5F) / 128);
       if (kind_ == fb::FillKind::F32)
@@ -43,6 +45,8 @@ public:
   void write(uint8_t *to, uint64_t bytes, RandomWords &random) const {
     if (kind_ == fb::FillKind::RandomBytes)
       writeBlocks(to, bytes, [&] { return random.next(); });
+    else if (kind_ == fb::FillKind::Indices)
+      writeBlocks(to, bytes, [&] { return static_cast<uint32_t>(random.next() % indexLimit_); });
     else if (kind_ == fb::FillKind::F32)
       writeBlocks(to, bytes, [&] { return draw<uint32_t>(random.next()); });
     else
@@ -70,6 +74,7 @@ private:
 
   fb::FillKind kind_;
   uint64_t sizeBytes_;
+  uint32_t indexLimit_ = 1;
   std::array<uint32_t, 256> levels_{};
 };
 

@@ -333,6 +333,7 @@ private:
     case fb::InputKind::TokenIds:
     case fb::InputKind::Positions:
     case fb::InputKind::CacheSlots:
+    case fb::InputKind::RopeVariants:
       break;
     }
     return maxRows(fb::Domain::Tokens) * sizeof(int32_t);

@@ -156,6 +156,12 @@ std::vector<uint8_t> compile(const fs::path &folder) {
 
 } // namespace
 
+std::optional<fs::path> findVocabularyFile(const fs::path &folder) {
+  std::error_code ignored;
+  const fs::path path = folder / "tokenizer.json";
+  return fs::exists(path, ignored) ? std::optional(path) : std::nullopt;
+}
+
 std::vector<uint8_t> compileTokenizer(const fs::path &folder) {
   try {
     return compile(folder);

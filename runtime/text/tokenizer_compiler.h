@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <vector>
 
 namespace ingot {
@@ -10,5 +11,8 @@ namespace ingot {
 /// that Tokenizer reads. The same files give the same bytes, and whatever is returned loads.
 /// Refuses a missing file, and by name any component or option that it cannot honour.
 std::vector<uint8_t> compileTokenizer(const std::filesystem::path &folder);
+
+/// The file that compileTokenizer takes the vocabulary from. Absent if the folder has none.
+std::optional<std::filesystem::path> findVocabularyFile(const std::filesystem::path &folder);
 
 } // namespace ingot

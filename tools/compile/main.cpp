@@ -94,6 +94,8 @@ private:
     app_.add_option("--dtype", options_.dtype, "Storage of float matrices. auto keeps their own")
         ->check(CLI::IsMember({"auto", "f32", "f16", "bf16"}));
     app_.add_flag("--exact", options_.exact, "Keep activations and the KV cache in f32");
+    app_.add_option("--kv-dtype", options_.kvDtype, "Storage of the KV cache. Default: f16")
+        ->check(CLI::IsMember({"f16", "int8"}));
     addNumber(app_, "--max-context", options_.maxContext, 1, INT32_MAX,
               "The longest sequence. Default: the model's own");
     addNumber(app_, "--max-batch", options_.maxBatch, 1, kMostStepTokens,

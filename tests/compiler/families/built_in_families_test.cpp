@@ -31,7 +31,7 @@ TEST_F(BuiltInFamily, AgreesWithTransformersOnEveryRecordedConfig) {
     for (size_t layer = 0; layer < model.layers.size(); ++layer) {
       const spec::Attention &attention = attentionOf(model, layer);
       EXPECT_DOUBLE_EQ(attention.scale, facts.at("scales")[layer].get<double>());
-      EXPECT_EQ(attention.rope.value_or(spec::Rope{}).frequencies,
+      EXPECT_EQ(attention.rope ? attention.rope->variants[0].frequencies : std::vector<float>{},
                 facts.value("frequencies", std::vector<float>{}));
     }
     tensors.clear();
@@ -57,12 +57,12 @@ TEST_F(BuiltInFamily, PutsEachLlamaTensorInItsPlace) {
   const spec::FeedForward &feedForward = feedForwardOf(model, 1);
   const auto &residuals = model.layers[1].residuals;
   const std::vector<std::pair<spec::Slice, std::string>> places = {
-      {residuals[0].norm.gain, "input_layernorm"},
+      {residuals[0].norm->gain, "input_layernorm"},
       {attention.query.weight, "self_attn.q_proj"},
       {attention.key.weight, "self_attn.k_proj"},
       {attention.value.weight, "self_attn.v_proj"},
       {attention.output.weight, "self_attn.o_proj"},
-      {residuals[1].norm.gain, "post_attention_layernorm"},
+      {residuals[1].norm->gain, "post_attention_layernorm"},
       {feedForward.gate->weight, "mlp.gate_proj"},
       {feedForward.up.weight, "mlp.up_proj"},
       {feedForward.down.weight, "mlp.down_proj"}};
@@ -70,7 +70,7 @@ TEST_F(BuiltInFamily, PutsEachLlamaTensorInItsPlace) {
     EXPECT_EQ(slice.tensor, "model.layers.1." + module + ".weight");
   EXPECT_EQ(std::tuple(attention.heads, attention.kvHeads, attention.headSize),
             std::tuple(2, 1, 6));
-  EXPECT_EQ(residuals[0].norm.kind, spec::Norm::Kind::Rms);
+  EXPECT_EQ(residuals[0].norm->kind, spec::Norm::Kind::Rms);
   EXPECT_EQ(model.head.weight.tensor, "lm_head.weight");
 }
 

@@ -17,7 +17,8 @@ TEST_F(FamilyFile, LayersDifferByTheirIndex) {
   EXPECT_EQ(model.family, "alternating");
   EXPECT_EQ(model.layers.at(0).residuals.at(0).branches.size(), 2U);
   EXPECT_EQ(model.layers.at(1).residuals.at(0).branches.size(), 1U);
-  EXPECT_THAT(attentionOf(model, 0).rope->frequencies, testing::ElementsAre(1.0F, 0.25F));
+  EXPECT_THAT(attentionOf(model, 0).rope->variants[0].frequencies,
+              testing::ElementsAre(1.0F, 0.25F));
   EXPECT_FALSE(attentionOf(model, 2).rope);
   EXPECT_EQ(feedForwardOf(model, 2).down.weight.inputs, 19);
 }
