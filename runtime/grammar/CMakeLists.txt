@@ -1,0 +1,1 @@
+ingot_library(ingot_grammar SOURCES pattern.cpp LINK ingot_text)
