@@ -10,7 +10,7 @@ constexpr std::string_view kReplacementCharacter = "\xef\xbf\xbd";
 
 } // namespace
 
-StreamDecoder::StreamDecoder(const Tokenizer &tokenizer, bool skipSpecial)
+StreamDecoder::StreamDecoder(const Tokenizer &tokenizer, bool skipSpecial, TextPosition)
     : tokenizer_(&tokenizer), skipSpecial_(skipSpecial) {}
 
 std::string StreamDecoder::push(int32_t id) {

@@ -97,8 +97,9 @@ std::vector<int32_t> Tokenizer::encode(std::string_view text, bool addSpecialTok
   return ids;
 }
 
-std::string Tokenizer::decode(std::span<const int32_t> ids, bool skipSpecial) const {
-  StreamDecoder decoder(*this, skipSpecial);
+std::string Tokenizer::decode(std::span<const int32_t> ids, bool skipSpecial,
+                              TextPosition position) const {
+  StreamDecoder decoder(*this, skipSpecial, position);
   std::string result;
   for (const int32_t id : ids)
     result += decoder.push(id);

@@ -11,6 +11,10 @@
 
 namespace ingot {
 
+/// Where some ids stand. SentencePiece-style tokenizers put a space before a text, and decoding
+/// takes it off again; but the space that opens a continuation, such as generated text, is real.
+enum class TextPosition { Start, Continuation };
+
 /// Converts between text and token ids as the `tokenizers` library does. Thread-safe.
 class Tokenizer {
 public:
@@ -26,7 +30,8 @@ public:
   std::vector<int32_t> encode(std::string_view text, bool addSpecialTokens) const;
 
   /// Always valid UTF-8: broken sequences become U+FFFD. An id without a token gives no text.
-  std::string decode(std::span<const int32_t> ids, bool skipSpecial) const;
+  std::string decode(std::span<const int32_t> ids, bool skipSpecial,
+                     TextPosition position = TextPosition::Start) const;
 
   /// The highest id plus one.
   int32_t size() const;
@@ -37,7 +42,8 @@ public:
   /// Whether `skipSpecial` leaves this token out.
   bool isSpecial(int32_t id) const;
 
-  /// What the token adds to decoded text, which may be part of a character. Empty without a token.
+  /// What the token adds to a continuation, which may be part of a character: "▁a" gives " a", and
+  /// "<0xE2>" that one byte. Empty without a token.
   std::string_view tokenBytes(int32_t id) const;
 
 private:
@@ -49,7 +55,8 @@ private:
 /// Tokenizer::decode of the same ids. The tokenizer must outlive it. Not thread-safe.
 class StreamDecoder {
 public:
-  StreamDecoder(const Tokenizer &tokenizer, bool skipSpecial);
+  StreamDecoder(const Tokenizer &tokenizer, bool skipSpecial,
+                TextPosition position = TextPosition::Start);
 
   /// The text that this token completes. At most three bytes of a character are held back.
   std::string push(int32_t id);
