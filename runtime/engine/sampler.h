@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/engine/sampling_options.h"
 #include "runtime/plan/kernel_abi.h"
 
 #include <cstdint>
@@ -9,16 +10,6 @@
 #include <vector>
 
 namespace ingot {
-
-/// Applied in this order, and as transformers defines them.
-struct SamplingOptions {
-  /// 0 takes the likeliest token, the lowest id among equals.
-  float temperature = 0;
-  /// Keeps the k likeliest tokens, and any that tie with the last of them. 0 keeps all.
-  int32_t topK = 0;
-  /// Keeps the fewest likeliest tokens whose probabilities reach this, and at least one.
-  float topP = 1;
-};
 
 /// Refuses values out of range.
 void checkSamplingOptions(const SamplingOptions &options);

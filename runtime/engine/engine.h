@@ -1,0 +1,71 @@
+#pragma once
+
+#include "runtime/device/executor.h"
+#include "runtime/engine/request.h"
+
+#include <functional>
+
+namespace ingot {
+
+struct EngineOptions {
+  /// Only ids for which it holds are ever sampled. By default, all. Called only by the constructor.
+  std::function<bool(int32_t)> hasToken{};
+  std::vector<int32_t> endOfTextIds{};
+  /// The most requests that run at once, within the plan's --max-batch, which is the default.
+  std::optional<int32_t> maxSequences{};
+  /// The most prompt tokens in a step that also decodes, which bounds the time between a stream's
+  /// tokens. The default is the executor's suggestion.
+  std::optional<int32_t> prefillTokensWhileDecoding{};
+  bool prefixCaching = true;
+};
+
+struct EngineStatistics {
+  int64_t waiting = 0;
+  int64_t running = 0;
+  /// Over all cache groups. Cached pages are in no request's use, and are free to be taken.
+  int64_t pagesUsed = 0;
+  int64_t pagesCached = 0;
+  int64_t pagesTotal = 0;
+  /// The rest are totals since the start. A prompt counts when its request first runs.
+  int64_t steps = 0;
+  int64_t preemptions = 0;
+  int64_t promptTokens = 0;
+  int64_t cachedTokens = 0;
+  int64_t generatedTokens = 0;
+};
+
+/// Continues many prompts at once, first come first served. A request's tokens and logprobs do not
+/// depend on the others, on the prefix cache or on preemption. Holds no tensors and no text. Not
+/// thread-safe, but for check().
+class Engine {
+public:
+  /// Takes all of the executor's pages. The executor must outlive it.
+  Engine(Executor &executor, const EngineOptions &options);
+  ~Engine();
+
+  /// Refuses a request that is bad or could never fit. Any thread may call it at any time.
+  void check(const EngineRequest &request) const;
+
+  /// Checks the request and queues it. Ids count from 0.
+  RequestId submit(EngineRequest request);
+
+  /// Frees the request's pages at once. No later step has an event for it, and the last step's
+  /// events stay valid. Returns nothing if it had ended already.
+  std::optional<TokenCounts> cancel(RequestId request);
+
+  /// Whether no request waits or runs.
+  bool idle() const;
+
+  /// Runs one step, unless idle. The events, with all that they point to, are valid until the next
+  /// step. Throws only if the device fails, and then leaves every request to be cancelled.
+  std::span<const EngineEvent> step();
+
+  /// Takes constant time.
+  EngineStatistics statistics() const;
+
+private:
+  class Implementation;
+  std::unique_ptr<Implementation> implementation_;
+};
+
+} // namespace ingot
