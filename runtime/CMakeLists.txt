@@ -1,3 +1,8 @@
+# So that libingot keeps only the code that its interface reaches.
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+add_compile_options(-ffunction-sections -fdata-sections)
+
 add_subdirectory(support)
 add_subdirectory(plan)
 add_subdirectory(text)
