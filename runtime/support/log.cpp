@@ -1,5 +1,6 @@
 #include "runtime/support/log.h"
 
+#include "runtime/support/log_sink.h"
 #include "runtime/support/text_format.h"
 
 #include <spdlog/logger.h>
@@ -7,6 +8,7 @@
 
 #include <array>
 #include <cstdlib>
+#include <mutex>
 
 namespace ingot::log {
 namespace {
@@ -30,15 +32,36 @@ spdlog::logger &logger() {
   return instance;
 }
 
+struct Redirection {
+  std::mutex mutex;
+  Sink sink;
+};
+
+Redirection &redirection() {
+  static Redirection instance;
+  return instance;
+}
+
 } // namespace
+
+void setSink(Sink sink) {
+  const std::lock_guard lock(redirection().mutex);
+  redirection().sink = std::move(sink);
+}
 
 void setLevel(Level level) { logger().set_level(toSpdlog(level)); }
 
 bool enabled(Level level) { return logger().should_log(toSpdlog(level)); }
 
 void write(Level level, std::string_view message) {
-  if (enabled(level))
-    logger().log(toSpdlog(level), printable(message));
+  if (!enabled(level))
+    return;
+  const std::string line = printable(message);
+  const std::lock_guard lock(redirection().mutex);
+  if (redirection().sink)
+    redirection().sink(level, line);
+  else
+    logger().log(toSpdlog(level), line);
 }
 
 } // namespace ingot::log

@@ -11,23 +11,30 @@
 namespace ingot {
 
 Progress::Progress(const std::string &label, uint64_t totalBytes)
-    : label_(printable(label)), totalBytes_(std::max<uint64_t>(totalBytes, 1)),
-      onTerminal_(::isatty(STDERR_FILENO) != 0) {}
+    : Progress(label, totalBytes, "bytes") {
+  totalText_ = formatBytes(total_);
+}
 
-Progress::~Progress() {
-  if (drawn_)
+Progress::Progress(const std::string &label, uint64_t total, const std::string &things)
+    : label_(printable(label)), total_(std::max<uint64_t>(total, 1)),
+      totalText_(fmt::format("{} {}", total, things)), onTerminal_(::isatty(STDERR_FILENO) != 0) {}
+
+Progress::~Progress() { erase(); }
+
+void Progress::erase() {
+  if (std::exchange(drawn_, false))
     std::fputs("\r\x1b[K", stderr);
 }
 
-void Progress::update(uint64_t doneBytes) {
+void Progress::update(uint64_t done) {
   using namespace std::chrono_literals;
   const auto now = std::chrono::steady_clock::now();
   const bool due = onTerminal_ ? !drawn_ || now - lastShown_ > 100ms : now - lastShown_ > 5s;
   if (!due || !log::enabled(log::Level::Info))
     return;
   lastShown_ = now;
-  const uint64_t percent = std::min(doneBytes, totalBytes_) * 100 / totalBytes_;
-  const std::string amount = fmt::format("{:3}% of {}", percent, formatBytes(totalBytes_));
+  const uint64_t percent = std::min(done, total_) * 100 / total_;
+  const std::string amount = fmt::format("{:3}% of {}", percent, totalText_);
   if (!onTerminal_) {
     log::info("{}: {}", label_, amount);
     return;

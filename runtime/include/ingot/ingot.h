@@ -218,6 +218,7 @@ typedef struct ingot_stats {
   uint64_t kv_pages;
   uint64_t kv_pages_used;   /**< Held by requests. 0 when none is unfinished. */
   uint64_t kv_pages_cached; /**< Free, but holding a prefix that a request may reuse. */
+  uint64_t failing_steps;   /**< Steps that failed since the last that worked. 0 when healthy. */
   /* Since the load. */
   uint64_t requests_finished; /**< Neither cancelled nor failed. */
   uint64_t requests_cancelled;
