@@ -1,19 +1,35 @@
 #include "compiler/checkpoint/checkpoint.h"
 
 #include "compiler/checkpoint/safetensors.h"
+#include "compiler/checkpoint/torch_file.h"
 #include "compiler/checkpoint/weight_files.h"
 #include "runtime/support/error.h"
 #include "runtime/support/json.h"
 
 namespace ingot {
 
+std::map<std::string, Tensor> Checkpoint::readFile(const std::filesystem::path &path) {
+  const MappedFile &file = files_.emplace_back(path);
+  // This goes first, as the length that opens a safetensors file can spell any magic number.
+  if (startsLikeSafetensors(file.bytes()))
+    return readSafetensors(file.bytes(), path.string());
+  if (startsLikeTorchFile(file.bytes()))
+    return readTorchFile(file.bytes(), path.string(), copies_);
+  if (path.extension() == ".safetensors")
+    return readSafetensors(file.bytes(), path.string());
+  refuseLfsPointer(file.text(), path.string());
+  refuse("{} is neither safetensors nor a file from torch.save: it has {} bytes, and starts with "
+         "{}. Download it again.",
+         path.string(), file.bytes().size(), describe(file.text().substr(0, 8)));
+}
+
 Checkpoint Checkpoint::open(const std::filesystem::path &folder) {
   const WeightFiles weights = findWeightFiles(folder);
   Checkpoint checkpoint;
   checkpoint.paths_.assign(weights.files.begin(), weights.files.end());
+  checkpoint.paths_.insert(checkpoint.paths_.end(), weights.sources.begin(), weights.sources.end());
   for (const std::filesystem::path &path : weights.files) {
-    const MappedFile &file = checkpoint.files_.emplace_back(path);
-    for (auto &[name, tensor] : readSafetensors(file.bytes(), path.string())) {
+    for (auto &[name, tensor] : checkpoint.readFile(path)) {
       const auto listed = weights.fileOfTensor.find(name);
       if (listed != weights.fileOfTensor.end() && listed->second != path)
         continue;

@@ -10,7 +10,7 @@
 
 namespace ingot {
 
-/// A row-major, little-endian tensor in a mapped file. Its data may be unaligned.
+/// A row-major, little-endian tensor, as a rule in a mapped file. Its data may be unaligned.
 struct Tensor {
   ScalarType type;
   std::vector<int64_t> shape;
@@ -31,8 +31,12 @@ public:
   const std::vector<std::filesystem::path> &paths() const { return paths_; }
 
 private:
+  std::map<std::string, Tensor> readFile(const std::filesystem::path &path);
+
   std::vector<std::filesystem::path> paths_;
   std::vector<MappedFile> files_;
+  /// The data of tensors that their file does not hold in row-major order.
+  std::vector<std::vector<uint8_t>> copies_;
   std::map<std::string, Tensor> tensors_;
 };
 

@@ -1,5 +1,6 @@
 #include "compiler/checkpoint/safetensors.h"
 
+#include "compiler/checkpoint/byte_reader.h"
 #include "compiler/checkpoint/model_files.h"
 #include "runtime/support/error.h"
 
@@ -25,13 +26,11 @@ struct Entry {
 };
 
 std::string_view headerText(Bytes content, const std::string &file) {
-  const std::string_view text(reinterpret_cast<const char *>(content.data()), content.size());
+  const std::string_view text = asText(content);
   refuseLfsPointer(text, file);
   if (content.size() < kLengthBytes)
     refuse("{} is cut short: it has only {} bytes. {}", file, content.size(), kRemedy);
-  uint64_t length = 0;
-  for (size_t i = 0; i < kLengthBytes; ++i)
-    length |= uint64_t{content[i]} << (8 * i);
+  const uint64_t length = ByteReader(content, file).number(kLengthBytes);
   if (length > kMaxHeaderBytes)
     refuse("{} is not a safetensors file: its first bytes give a header of {} bytes, and the "
            "format allows {}. {}",
@@ -103,6 +102,11 @@ uint64_t coveredBytes(std::vector<Entry> &entries, const std::string &file) {
 }
 
 } // namespace
+
+bool startsLikeSafetensors(Bytes content) {
+  return content.size() > kLengthBytes && content[kLengthBytes] == '{' &&
+         ByteReader(content, {}).number(kLengthBytes) <= kMaxHeaderBytes;
+}
 
 std::map<std::string, Tensor> readSafetensors(Bytes content, const std::string &file) {
   const std::string_view text = headerText(content, file);

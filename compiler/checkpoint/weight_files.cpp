@@ -1,6 +1,7 @@
 #include "compiler/checkpoint/weight_files.h"
 
 #include "compiler/checkpoint/model_files.h"
+#include "compiler/checkpoint/weight_names.h"
 #include "runtime/support/error.h"
 #include "runtime/support/text_format.h"
 
@@ -14,21 +15,22 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char *kSingleFile = "model.safetensors";
-constexpr const char *kIndexFile = "model.safetensors.index.json";
+/// What trainers and quantizers leave beside the weights. consolidated.* repeats the weights under
+/// the tensor names of Mistral's or Meta's own code.
+constexpr std::array kNotWeights = {
+    "training_args.*", "*optimizer*",    "*optim_states*", "scheduler*",     "scaler.*",
+    "rng_state*",      "random_states*", "trainer_state*", "adapter_model*", "consolidated*",
+    "openvino_*",      "ggml-*",         "tokenizer*"};
 
 struct OtherFormat {
   const char *pattern;
   const char *name;
 };
 
-/// The likeliest weights first: trainers leave other .bin and .pt files beside them.
 constexpr auto kOtherFormats = std::to_array<OtherFormat>({
-    {"pytorch_model*.bin", "PyTorch's pickle"},
+    {"consolidated*", "Mistral's or Meta's own"},
+    {"adapter_model*", "PEFT's adapter"},
     {"*.gguf", "the GGUF"},
-    {"*.pt", "PyTorch's pickle"},
-    {"*.pth", "PyTorch's pickle"},
-    {"*.bin", "PyTorch's pickle"},
     {"*.h5", "TensorFlow's HDF5"},
     {"*.msgpack", "Flax's MessagePack"},
     {"*.onnx", "the ONNX"},
@@ -48,9 +50,10 @@ bool staysInFolder(const std::string &name) {
          std::find(path.begin(), path.end(), "..") == path.end();
 }
 
-WeightFiles readIndex(const fs::path &folder) {
+WeightFiles readIndex(const fs::path &folder, const std::string &name) {
   WeightFiles found;
-  found.index = folder / kIndexFile;
+  found.index = folder / name;
+  found.sources.push_back(found.index);
   const Json index = readJsonObject(found.index);
   const Json &weightMap = member(index, "weight_map");
   if (!weightMap.is_object() || weightMap.empty())
@@ -83,44 +86,75 @@ std::set<std::string> listFolder(const fs::path &folder) {
   return names;
 }
 
-[[noreturn]] void refuseWithoutSafetensors(const fs::path &folder,
-                                           const std::set<std::string> &names) {
+[[noreturn]] void refuseWithoutWeights(const fs::path &folder, const std::set<std::string> &names) {
   for (const OtherFormat &format : kOtherFormats)
     for (const std::string &name : names)
       if (matches(format.pattern, name))
-        refuse("{} has its weights in {}, in {} format, but Ingot reads only safetensors. Use a "
-               "safetensors release of the model, or save one with transformers' save_pretrained.",
+        refuse("{} has its weights in {}, in {} format, but Ingot reads only transformers' "
+               "safetensors and PyTorch files. Use such a release of the model, or save one with "
+               "save_pretrained.",
                folder.string(), printable(name), format.name);
-  refuse("{} has no weights: neither {} nor {}. Download them, or pass --synthetic-weights.",
-         folder.string(), kSingleFile, kIndexFile);
+  refuse("{} has no weights: neither model.safetensors nor pytorch_model.bin, nor an index of "
+         "shards. Download them, or pass --synthetic-weights.",
+         folder.string());
 }
 
-std::string onlySafetensorsFile(const fs::path &folder, const std::set<std::string> &names) {
+bool mayHoldWeights(const std::string &name) {
+  return !name.starts_with('.') && isWeightFileName(name) &&
+         std::ranges::none_of(kNotWeights,
+                              [&](const char *pattern) { return matches(pattern, name); });
+}
+
+/// The file or index to use of one kind, whose usual name comes first in `known`. Empty if none.
+std::string choose(const fs::path &folder, const std::set<std::string> &names,
+                   const std::vector<std::string> &known) {
+  for (const std::string &name : known)
+    if (names.contains(name))
+      return name;
+  const bool wantsSafetensors = known.front().ends_with(".safetensors");
   std::vector<std::string> candidates;
   for (const std::string &name : names) {
-    if (matches("*-of-[0-9]*.safetensors", name) && !name.ends_with("-of-00001.safetensors"))
-      refuse("{} has the shard {}, but no {}. Download the index.", folder.string(),
-             printable(name), kIndexFile);
-    if (matches("*.safetensors", name))
-      candidates.push_back(name);
+    if (!mayHoldWeights(name) || name.ends_with(".safetensors") != wantsSafetensors)
+      continue;
+    if (matches("*[0-9]-of-[0-9]*", name) && !matches("*-of-00001.*", name))
+      refuse("{} has the shard {}, but no {}.index.json. Download the index.", folder.string(),
+             printable(name), known.front());
+    candidates.push_back(name);
   }
-  if (candidates.empty())
-    refuseWithoutSafetensors(folder, names);
   if (candidates.size() > 1)
-    refuse("{} has several safetensors files, {}, and no index. Rename the one to use to {}.",
-           folder.string(), describe(candidates), kSingleFile);
-  return candidates.front();
+    refuse("{} has several {} files, {}, and no index. Rename the one to use to {}.",
+           folder.string(), wantsSafetensors ? "safetensors" : "PyTorch", describe(candidates),
+           known.front());
+  return candidates.empty() ? "" : candidates.front();
+}
+
+/// The folder's own name, or the repository's for models--OWNER--NAME/snapshots/COMMIT.
+std::string modelNameOf(const fs::path &folder) {
+  std::error_code ignored;
+  const fs::path full = fs::canonical(folder, ignored);
+  const std::string repository = full.parent_path().parent_path().filename().string();
+  if (full.parent_path().filename() == "snapshots" && repository.starts_with("models--"))
+    return repository.substr(repository.rfind("--") + 2);
+  return full.filename().string();
 }
 
 } // namespace
 
 WeightFiles findWeightFiles(const fs::path &folder) {
   const std::set<std::string> names = listFolder(folder);
-  const bool hasSingleFile = names.contains(kSingleFile);
-  if (!hasSingleFile && names.contains(kIndexFile))
-    return readIndex(folder);
+  const WeightNames known = weightNames(folder, modelNameOf(folder));
+  std::string name = choose(folder, names, known.safetensors);
+  if (name.empty())
+    name = choose(folder, names, known.pickles);
+  if (name.empty())
+    refuseWithoutWeights(folder, names);
+
   WeightFiles found;
-  found.files.insert(folder / (hasSingleFile ? kSingleFile : onlySafetensorsFile(folder, names)));
+  if (isShardIndex(name))
+    found = readIndex(folder, name);
+  else
+    found.files.insert(folder / name);
+  found.sources.insert(found.sources.end(), known.sources.begin(), known.sources.end());
   return found;
 }
 

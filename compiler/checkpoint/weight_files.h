@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <vector>
 
 namespace ingot {
 
@@ -13,9 +14,12 @@ struct WeightFiles {
   /// The shard index, and the file that it gives each tensor. Both are empty without an index.
   std::filesystem::path index;
   std::map<std::string, std::filesystem::path> fileOfTensor;
+  /// The other files that were read to tell: the index, and settings.
+  std::vector<std::filesystem::path> sources;
 };
 
-/// Takes model.safetensors, else the shard index, else the only *.safetensors file.
+/// Takes safetensors before pickles. Of each kind it takes the best of weightNames(), else the only
+/// file that may hold weights.
 WeightFiles findWeightFiles(const std::filesystem::path &folder);
 
 } // namespace ingot

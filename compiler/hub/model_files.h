@@ -18,9 +18,9 @@ enum class Need {
 /// where the need forbids that.
 using FileProvider = std::function<bool(const std::string &file, Need need)>;
 
-/// Asks for each file that `request` needs, and for no other. Returns false if it wants weights
-/// and there are no safetensors.
-bool gatherModelFiles(const std::filesystem::path &folder, const ModelRequest &request,
-                      const FileProvider &provide);
+/// Asks for each file that `request` needs of the hub's model `name`, and for no other. Returns
+/// false if it wants weights and there are none.
+bool gatherModelFiles(const std::filesystem::path &folder, const std::string &name,
+                      const ModelRequest &request, const FileProvider &provide);
 
 } // namespace ingot::hub

@@ -72,7 +72,7 @@ private:
   std::string firstMissingFromCache(const std::string &commit) const {
     std::string missing;
     const bool hasWeights = hub::gatherModelFiles(
-        cache_.snapshot(commit), request_, [&](const std::string &file, Need need) {
+        cache_.snapshot(commit), name_, request_, [&](const std::string &file, Need need) {
           if (cache_.has(commit, file))
             return true;
           const bool canDoWithout = need == Need::Optional ||
@@ -124,7 +124,7 @@ private:
     const bool pinned = hub::isCommit(revision_);
     const std::string commit = pinned ? revision_ : currentCommit(remote, !fallback);
     const bool hasWeights = hub::gatherModelFiles(
-        cache_.snapshot(commit), request_, [&](const std::string &file, Need need) {
+        cache_.snapshot(commit), name_, request_, [&](const std::string &file, Need need) {
           const bool found = fetch(remote, commit, file, fallback != commit);
           if (!found && need == Need::Required)
             refuse("{} has no {} at revision \"{}\". Check the name and the revision.", name_, file,
@@ -132,8 +132,9 @@ private:
           return found;
         });
     if (!hasWeights)
-      refuse("{} has neither model.safetensors nor model.safetensors.index.json at revision "
-             "\"{}\". Ingot reads only safetensors; choose a model or --revision that has them.",
+      refuse("{} has neither model.safetensors nor pytorch_model.bin at revision \"{}\", nor an "
+             "index of shards, nor weights named after the model. Choose another model or "
+             "--revision, or download its weights and give their folder.",
              name_, revision_);
     // Last, so that an interrupted update leaves the earlier commit usable offline.
     if (!pinned)

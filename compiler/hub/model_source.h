@@ -8,7 +8,7 @@ namespace ingot {
 struct ModelRequest {
   /// A branch, tag or commit on the hub. Empty means "main", and a folder takes no other value.
   std::string revision;
-  /// What to download besides config.json and generation_config.json.
+  /// What to download besides the settings of the model, of generation and of quantization.
   bool weights = true;
   bool tokenizer = true;
 };

@@ -1,1 +1,1 @@
-ingot_test(checkpoint_test SOURCES model_folder_test.cpp safetensors_test.cpp LINK ingot_checkpoint)
+ingot_test(checkpoint_test SOURCES model_folder_test.cpp safetensors_test.cpp torch_file_test.cpp LINK ingot_checkpoint)

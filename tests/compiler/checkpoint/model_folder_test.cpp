@@ -58,6 +58,39 @@ TEST_F(ModelFolder, TakesALoneFileUnderAnotherNameButNotOneOfSeveral) {
   EXPECT_THAT(opening(), isRefused(R"(["mine.safetensors","yours.safetensors"])"));
 }
 
+TEST_F(ModelFolder, RanksWeightFilesByName) {
+  const std::string own = folder.path().filename().string();
+  folder.write("quantize_config.json", R"({"bits": 4, "model_file_base_name": "base"})");
+  for (const char *other : {"training_args.bin", "optimizer.pt", "scheduler.pt", "rng_state_0.pth",
+                            "consolidated.safetensors", "consolidated.00.pth"})
+    folder.write(other, "not weights");
+  char rank = 'a';
+  for (const std::string &file : std::vector<std::string>{
+           "lone.pth", "model.pt", own + ".pt", "gptq_model-4bit--1g.bin", "base.bin",
+           "pytorch_model.bin", "lone.safetensors", "gptq_model-4bit--1g.safetensors",
+           "base.safetensors", "model.safetensors"}) {
+    writeWeights(file, {{"a", ++rank}});
+    EXPECT_EQ(open(), (Letters{{"a", rank}})) << file;
+  }
+}
+
+TEST_F(ModelFolder, KnowsTheRepositorysNameInTheHubCache) {
+  const std::string snapshot = "models--lab--sq-w4/snapshots/abc/";
+  fs::create_directories(folder.path() / snapshot);
+  writeWeights(snapshot + "other.pt", {{"a", 'o'}});
+  writeWeights(snapshot + "third.pt", {{"a", 't'}});
+  EXPECT_THAT([&] { lettersIn(folder.path() / snapshot); }, isRefused("several PyTorch files"));
+  writeWeights(snapshot + "sq-w4.pt", {{"a", 's'}});
+  EXPECT_EQ(lettersIn(folder.path() / snapshot), (Letters{{"a", 's'}}));
+}
+
+TEST_F(ModelFolder, IgnoresABaseNameThatLeavesTheFolder) {
+  fs::create_directory(folder.path() / "inner");
+  writeWeights("out.safetensors", {{"a", 'o'}});
+  folder.write("inner/quantize_config.json", R"({"model_file_base_name": "../out"})");
+  EXPECT_THAT([&] { lettersIn(folder.path() / "inner"); }, isRefused("has no weights"));
+}
+
 TEST_F(ModelFolder, WeightMapDecidesBetweenDuplicates) {
   writeWeights("1.safetensors", {{"a", '1'}, {"b", '1'}});
   writeWeights("2.safetensors", {{"a", '2'}, {"b", '2'}, {"c", '2'}, {"unlisted", '2'}});
@@ -105,7 +138,7 @@ TEST_F(ModelFolder, FollowsTheHubCachesLinks) {
 TEST_F(ModelFolder, NamesWeightsInOtherFormats) {
   EXPECT_THAT([&] { lettersIn(folder.path() / "absent"); }, isRefused("absent is not a folder"));
   EXPECT_THAT(opening(), isRefused("has no weights"));
-  for (const std::string file : {"a.bin", "sq.pt", "q4.gguf", "pytorch_model.bin"}) {
+  for (const std::string file : {"tf_model.h5", "q4.gguf", "consolidated.00.pth"}) {
     folder.write(file, "");
     EXPECT_THAT(opening(), isRefused("has its weights in " + file));
   }

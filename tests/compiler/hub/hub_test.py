@@ -25,13 +25,13 @@ NEEDED = {
     "chat_template.jinja": b"",
     "model.safetensors": WEIGHTS,
 }
-UNNEEDED = {"pytorch_model.bin": b"pickle", "onnx/model.onnx": b"graph", "README.md": b"text"}
+UNNEEDED = {"pytorch_model.bin": b"pickle", "vocab.json": b"{}", "onnx/model.onnx": b"graph", "README.md": b"text"}
 MACHINE, USAGE, REFUSED = 1, 2, 3
 
 
-def sharded(*shards: str) -> dict[str, bytes]:
+def sharded(*shards: str, name: str = "model.safetensors") -> dict[str, bytes]:
     index = {"weight_map": {f"tensor{i}": shard for i, shard in enumerate(shards)}}
-    return {"config.json": b"{}", "model.safetensors.index.json": json.dumps(index).encode()}
+    return {"config.json": b"{}", f"{name}.index.json": json.dumps(index).encode()}
 
 
 def files_in(folder: Path) -> dict[str, bytes]:
@@ -156,6 +156,29 @@ class Downloads(HubTest):
         files = sharded(*shards, *shards) | shards
         self.hub.push(files | {"consolidated.safetensors": b"again"})
         self.assertEqual(files_in(self.resolve(MODEL)), files)
+
+    def test_takes_weights_under_their_other_names(self) -> None:
+        shard = "pytorch_model-00001-of-00001.bin"
+        gptq = {"quantize_config.json": b'{"bits": 4, "group_size": 128}'}
+        named = {"config.json": b'{"quantization_config": {"model_file_base_name": "mine"}}'}
+        for needed, unneeded in (
+            ({"pytorch_model.bin": b"1"}, {"tiny.pt": b"2"}),
+            (sharded(shard, name="pytorch_model.bin") | {shard: b"1"}, {}),
+            ({"tiny.pt": b"1", "quant_config.json": b'{"wbits": 3}'}, {}),
+            (gptq | {"gptq_model-4bit-128g.safetensors": b"1"}, {"pytorch_model.bin": b"2"}),
+            (named | {"mine.bin": b"1"}, {"model.pt": b"2"}),
+        ):
+            files = {"config.json": b"{}"} | needed
+            self.hub.push(files | unneeded | {"training_args.bin": b"3"})
+            self.assertEqual(files_in(self.resolve(MODEL)), files)
+            self.assertEqual(files_in(self.resolve(MODEL, HF_HUB_OFFLINE="1")), files)
+
+    def test_takes_side_files_and_older_tokenizers_without_weights(self) -> None:
+        settings = ["config", "generation_config", "quantize_config", "hf_quant_config"]
+        for tokenizer in ["tokenizer.model"], ["vocab.json", "merges.txt", "chat_template.json"]:
+            files = dict.fromkeys([f"{name}.json" for name in settings] + tokenizer, b"{}")
+            self.hub.push(files | {"model.safetensors": WEIGHTS})
+            self.assertEqual(files_in(self.resolve(MODEL, "--no-weights")), files)
 
     def test_works_with_a_mirror_that_does_not_redirect(self) -> None:
         def mirror(request: Request, reply: Reply) -> Reply:
@@ -285,7 +308,7 @@ class Refusals(HubTest):
     def test_says_what_the_hub_does_not_have(self) -> None:
         self.expect_failure(REFUSED, "models/typo is neither a folder nor a model", "models/typo")
         self.expect_failure(REFUSED, 'has no revision "v9"', MODEL, "--revision=v9")
-        self.hub.push({"config.json": b"{}"} | UNNEEDED)
+        self.hub.push({"config.json": b"{}", "training_args.bin": b"", "model.gguf": b""})
         self.expect_failure(REFUSED, "has neither model.safetensors nor", MODEL)
         self.hub.push(sharded("lost.safetensors"))
         self.expect_failure(REFUSED, "has no lost.safetensors", MODEL)
@@ -314,7 +337,7 @@ class Refusals(HubTest):
             "a.sh",
         ):
             self.hub.push(sharded(shard) | {shard: b"out"})
-            self.expect_failure(REFUSED, "not a safetensors file inside the model", MODEL)
+            self.expect_failure(REFUSED, "not a weight file inside the model", MODEL)
         self.assertNotIn(b"out", files_in(self.home).values())
 
     def test_follows_only_sound_redirects(self) -> None:
