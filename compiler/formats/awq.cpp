@@ -1,0 +1,131 @@
+#include "compiler/formats/module_names.h"
+#include "compiler/formats/reader.h"
+
+#include <array>
+#include <atomic>
+
+namespace ingot::formats {
+namespace {
+
+constexpr int64_t kBits = 4;
+constexpr int64_t kOutputsPerWord = 8;
+
+/// A word holds outputs 0, 2, 4, 6, 1, 3, 5, 7, from its lowest bits.
+constexpr uint8_t codeOf(uint32_t word, int64_t output) {
+  const int64_t field = output % kOutputsPerWord / 2 + output % 2 * 4;
+  return (word >> (field * kBits)) & 0xf;
+}
+
+/// Codes are packed along the outputs, so an output's codes each lie in a cache line of their own.
+class AwqMatrix final : public StoredMatrix {
+public:
+  AwqMatrix(ModuleTensors &module, Quantization description)
+      : StoredMatrix(module, std::move(description)), width_(wordsFor(outputs, kBits)),
+        codes_(module.words("qweight", {inputs, width_})),
+        zeros_(module.words("qzeros", {groups(), width_})),
+        scales_(module.floats("scales", {groups(), outputs})) {}
+
+private:
+  void fill(int64_t output, QuantizedRow &row) const override {
+    const int64_t column = output / kOutputsPerWord;
+    std::ranges::transform(gather(column), row.codes.begin(),
+                           [output](uint32_t word) { return codeOf(word, output); });
+    for (int64_t group = 0; group < groups(); ++group)
+      row.scales[group] = floatAt(scales_, group * outputs + output);
+    for (int64_t group = 0; group < std::ssize(row.zeros); ++group)
+      row.zeros[group] =
+          codeOf(load<uint32_t>(zeros_.data.data(), group * width_ + column), output);
+  }
+
+  /// A column of words serves eight outputs, so each thread keeps its last few. It needs several
+  /// because merged projections and rotary pairs interleave runs of outputs.
+  const std::vector<uint32_t> &gather(int64_t column) const {
+    struct Gathered {
+      uint64_t matrix = 0;
+      int64_t column = 0;
+      std::vector<uint32_t> words;
+    };
+    thread_local std::array<Gathered, 4> recent;
+    thread_local size_t oldest = 0;
+
+    for (const Gathered &each : recent)
+      if (each.matrix == identity_ && each.column == column)
+        return each.words;
+    Gathered &fresh = recent[oldest++ % recent.size()];
+    fresh.matrix = identity_;
+    fresh.column = column;
+    fresh.words.resize(inputs);
+    const BitStream stream{&codes_.data[column * kWordBytes], kBits, width_};
+    for (int64_t input = 0; input < inputs; ++input)
+      fresh.words[input] = stream.word(input);
+    return fresh.words;
+  }
+
+  /// Unlike an address, never that of an earlier matrix.
+  static uint64_t newIdentity() {
+    static std::atomic<uint64_t> last = 0;
+    return ++last;
+  }
+
+  uint64_t identity_ = newIdentity();
+  int64_t width_;
+  const Tensor &codes_;
+  const Tensor &zeros_;
+  const Tensor &scales_;
+};
+
+class Awq final : public Reader {
+public:
+  Awq(const Settings &settings, const Checkpoint *checkpoint)
+      : Reader(checkpoint), skipped_(settings["modules_to_not_convert"].strings()) {
+    settings.find({"version", "checkpoint_format", "format"}).word({"gemm"});
+    settings.find({"bits", "w_bit", "wbits"}).oneOf({kBits}, kBits);
+    if (const Setting backend = settings["backend"]; backend.json() == "llm-awq")
+      backend.refuseIfSet("the layout of llm-awq");
+    requireAny({"qweight"}, settings);
+
+    const Setting group = settings.find({"group_size", "q_group_size"});
+    group_ = group.isSet() ? readGroupSize(group) : 128;
+    scaleType_ = commonType({"scales"}, ScalarType::F16);
+    hasZeros_ = settings["zero_point"].flag(true) ||
+                anyPart("qzeros", [](const std::string &, const Tensor &zeros) {
+                  return !isFilledWith(zeros, 0x88);
+                });
+  }
+
+  std::string name() const override { return "AWQ 4-bit"; }
+
+private:
+  Quantization describeMatrix(int64_t inputs) const {
+    return {.bits = kBits,
+            .group = std::min(group_, inputs),
+            .scaleType = scaleType_,
+            .hasZeros = hasZeros_};
+  }
+
+  std::optional<Quantization> predict(const MatrixRequest &request) const override {
+    if (request.isHead || listsModule(skipped_, request.module))
+      return std::nullopt;
+    return describeMatrix(request.inputs);
+  }
+
+  std::shared_ptr<StoredMatrix> open(const MatrixRequest &request,
+                                     ModuleTensors &module) const override {
+    if (module.find("qweight") == nullptr)
+      return nullptr;
+    return std::make_shared<AwqMatrix>(module, describeMatrix(request.inputs));
+  }
+
+  std::vector<std::string> skipped_;
+  int64_t group_;
+  ScalarType scaleType_;
+  bool hasZeros_;
+};
+
+} // namespace
+
+std::unique_ptr<Format> readAwq(const Settings &settings, const Checkpoint *checkpoint) {
+  return std::make_unique<Awq>(settings, checkpoint);
+}
+
+} // namespace ingot::formats
