@@ -19,27 +19,6 @@ bool touchesWord(std::string_view text, size_t begin, size_t end) {
          (end < text.size() && isWordCharacter(firstSequence(text.substr(end)).codePoint));
 }
 
-/// Where the whitespace that ends at `at` starts, but no earlier than `limit`.
-size_t whitespaceStart(std::string_view text, size_t at, size_t limit) {
-  while (at > limit) {
-    const Utf8Sequence previous = lastSequence(text.substr(0, at));
-    if (!isWhitespace(previous.codePoint))
-      break;
-    at -= previous.size;
-  }
-  return std::max(at, limit);
-}
-
-size_t whitespaceEnd(std::string_view text, size_t at) {
-  while (at < text.size()) {
-    const Utf8Sequence next = firstSequence(text.substr(at));
-    if (!isWhitespace(next.codePoint))
-      break;
-    at += next.size;
-  }
-  return at;
-}
-
 } // namespace
 
 AddedTokenMatcher::AddedTokenMatcher(std::span<const AddedToken> added, const TokenTable &table)
@@ -50,7 +29,7 @@ AddedTokenMatcher::AddedTokenMatcher(std::span<const AddedToken> added, const To
     table_.requireToken(token.id());
     const std::string_view pattern = table_.text(token.pattern());
     requireIntact(previous < pattern, "the added tokens are out of order");
-    requireIntact(validUtf8Prefix(pattern) == pattern.size(), "an added token is not UTF-8");
+    requireIntact(isValidUtf8(pattern), "an added token is not UTF-8");
     requireIntact(token.flags() <= AddedFlags::ANY, "an added token has an unknown flag");
     firstBytes_.set(static_cast<uint8_t>(pattern[0]));
     previous = pattern;

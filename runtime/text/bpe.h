@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/text/merge_queue.h"
 #include "runtime/text/token_table.h"
 
 #include <optional>
@@ -15,6 +16,7 @@ public:
 
   std::optional<int32_t> findWholeWord(std::string_view word) const;
   std::optional<int32_t> findCharacter(char32_t codePoint) const;
+  std::optional<int32_t> findFallbackByte(char byte) const;
   const fb::text::Merge *findMerge(int32_t left, int32_t right) const;
   std::optional<int32_t> unknownId() const { return bpe_->unknown_id(); }
   bool fusesUnknown() const { return bpe_->fuse_unknown(); }
@@ -23,6 +25,7 @@ private:
   const fb::text::Bpe *bpe_;
   TokenTable table_;
   std::span<const fb::text::Character> characters_;
+  std::span<const fb::text::Character> fallbackBytes_;
   std::span<const fb::text::Merge> merges_;
   std::span<const uint32_t> mergeStarts_;
   std::span<const fb::text::Word> wholeWords_;
@@ -33,8 +36,10 @@ class BpeEncoder {
 public:
   explicit BpeEncoder(const BpeModel &model) : model_(&model) {}
 
-  /// `word` must be valid UTF-8 of under 2 GiB. Takes O(n log n) time.
+  /// `word` must be valid UTF-8 of under 2 GiB. Takes O(n log queue().peakRuns()) time.
   void encode(std::string_view word, std::vector<int32_t> &ids);
+
+  const MergeQueue &queue() const { return queue_; }
 
 private:
   static constexpr int32_t kNone = -1;
@@ -48,20 +53,15 @@ private:
     const fb::text::Merge *merge;
   };
 
-  /// Stale once the symbol's merge has another rank. Of equal ranks, the leftmost goes first.
-  struct Candidate {
-    uint32_t rank;
-    int32_t symbol;
-    auto operator<=>(const Candidate &) const = default;
-  };
-
+  void appendSymbol(int32_t id);
   void splitIntoCharacters(std::string_view word);
   void proposeMerge(int32_t index);
   void applyMerge(int32_t index);
 
   const BpeModel *model_;
   std::vector<Symbol> symbols_;
-  std::vector<Candidate> heap_;
+  /// A candidate is stale once its symbol's merge has another rank.
+  MergeQueue queue_;
 };
 
 } // namespace ingot::text

@@ -2,9 +2,10 @@
 
 #include "runtime/text/unicode.h"
 
+#include <fmt/core.h>
+
 #include <array>
-#include <cstdint>
-#include <optional>
+#include <charconv>
 
 namespace ingot::text {
 namespace {
@@ -44,6 +45,17 @@ std::string bytesOfSpelling(std::string_view spelling) {
     rest.remove_prefix(next.size);
   }
   return bytes;
+}
+
+std::string fallbackSpelling(uint32_t byte) { return fmt::format("<0x{:02X}>", byte); }
+
+std::optional<char> byteOfFallback(std::string_view spelling) {
+  if (spelling.size() != 6 || !spelling.starts_with("<0x") || !spelling.ends_with('>'))
+    return std::nullopt;
+  uint8_t byte = 0;
+  if (std::from_chars(&spelling[3], &spelling[5], byte, 16).ptr != &spelling[5])
+    return std::nullopt;
+  return static_cast<char>(byte);
 }
 
 } // namespace ingot::text

@@ -1,80 +1,99 @@
 #include "runtime/text/normalizer.h"
 
+#include "runtime/support/text_format.h"
+#include "runtime/text/normal_form.h"
+#include "runtime/text/token_table.h"
 #include "runtime/text/unicode.h"
 
-#include <utf8proc.h>
-
 #include <algorithm>
-#include <array>
-#include <map>
-#include <span>
-#include <vector>
 
 namespace ingot::text {
 namespace {
 
-using CodePoints = std::vector<utf8proc_int32_t>;
+using fb::text::NormalizerKind;
 
-CodePoints decompose(std::string_view text, bool compatibility) {
-  const auto options =
-      static_cast<utf8proc_option_t>(UTF8PROC_DECOMPOSE | (compatibility ? UTF8PROC_COMPAT : 0));
-  CodePoints result;
-  result.reserve(text.size());
-  std::array<utf8proc_int32_t, 18> parts{}; // UAX #15 bounds a character's expansion at 18.
-  while (!text.empty()) {
-    const Utf8Sequence next = firstSequence(text);
-    const auto count = utf8proc_decompose_char(static_cast<utf8proc_int32_t>(next.codePoint),
-                                               parts.data(), std::ssize(parts), options, nullptr);
-    result.insert(result.end(), parts.begin(),
-                  parts.begin() + std::clamp<utf8proc_ssize_t>(count, 0, std::ssize(parts)));
-    text.remove_prefix(next.size);
-  }
-  return result;
+/// NFKD makes UTF-8 up to 11 times longer. Replacements alone could grow it without bound.
+size_t longestResultFor(size_t bytes) { return std::min(16 * bytes + 1024, size_t{256} << 20); }
+
+void requireAtMost(size_t limit, const std::string &text) {
+  if (text.size() > limit)
+    refuse("the tokenizer's normalizer makes this text longer than {}", formatBytes(limit));
 }
 
-/// Sorts each run of marks by class, stably. utf8proc's own sort is quadratic in its length.
-void orderMarks(CodePoints &codePoints) {
-  const auto classOf = [](utf8proc_int32_t c) { return utf8proc_get_property(c)->combining_class; };
-  for (auto run = codePoints.begin(); run != codePoints.end();) {
-    const auto end = std::ranges::find(run, codePoints.end(), 0, classOf);
-    if (!std::ranges::is_sorted(run, end, {}, classOf)) {
-      std::map<int, CodePoints> byClass;
-      for (const utf8proc_int32_t mark : std::span(run, end))
-        byClass[classOf(mark)].push_back(mark);
-      for (const auto &[combiningClass, marks] : byClass)
-        run = std::ranges::copy(marks, run).out;
-    }
-    run = end == codePoints.end() ? end : end + 1;
+void replace(Normalizer::Result &result, const Regex &regex, std::string_view content,
+             size_t limit) {
+  const std::string_view text = result.text;
+  std::string replaced;
+  size_t copied = 0;
+  for (const Regex::Match &match : regex.findAll(text)) {
+    // `tokenizers` places a replacement at the last character that it replaces.
+    if (match.begin == 0 && match.end > 0 &&
+        (content.empty() || !isOneCharacter(text.substr(0, match.end))))
+      result.keepsStart = false;
+    replaced.append(text.substr(copied, match.begin - copied)).append(content);
+    copied = match.end;
+    requireAtMost(limit, replaced);
   }
-}
-
-void compose(CodePoints &codePoints) {
-  // utf8proc 2.8 takes this vowel for an empty final consonant, and loses it after a Hangul
-  // syllable. It composes with nothing, so each one starts a separate run.
-  constexpr utf8proc_int32_t kJungseongOYae = 0x11a7;
-  const auto options = static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_STABLE);
-  CodePoints result;
-  for (auto run = codePoints.begin(); run != codePoints.end();) {
-    const auto end = std::find(run + 1, codePoints.end(), kJungseongOYae);
-    result.insert(result.end(), run, run + utf8proc_normalize_utf32(&*run, end - run, options));
-    run = end;
-  }
-  codePoints = std::move(result);
+  replaced += text.substr(copied);
+  result.text = std::move(replaced);
 }
 
 } // namespace
 
-void normalize(std::string &text, fb::text::NormalizerKind kind) {
-  using enum fb::text::NormalizerKind;
-  if (std::ranges::all_of(text, [](char c) { return static_cast<uint8_t>(c) < 0x80; }))
-    return;
-  CodePoints codePoints = decompose(text, kind == Nfkc || kind == Nfkd);
-  orderMarks(codePoints);
-  if (kind == Nfc || kind == Nfkc)
-    compose(codePoints);
-  text.clear();
-  for (const utf8proc_int32_t codePoint : codePoints)
-    appendUtf8(text, static_cast<char32_t>(codePoint));
+Normalizer::Normalizer(const fb::text::Tokenizer &root) {
+  for (const fb::text::Normalizer *packed : *root.normalizers()) {
+    fb::text::NormalizerT settings;
+    packed->UnPackTo(&settings);
+    add(settings);
+  }
+}
+
+Normalizer::Normalizer(const fb::text::TokenizerT &tokenizer) {
+  for (const auto &settings : tokenizer.normalizers)
+    add(*settings);
+}
+
+void Normalizer::add(const fb::text::NormalizerT &settings) {
+  requireIntact(steps_.size() < kMaxSteps, "it has too many normalizers");
+  requireIntact(settings.kind <= NormalizerKind::MAX, "a normalizer is of an unknown kind");
+  requireIntact(isValidUtf8(settings.content), "a normalizer's text is not UTF-8");
+  Step &step = steps_.emplace_back(settings.kind, settings.content, std::nullopt);
+  if (settings.kind == NormalizerKind::Replace)
+    step.regex.emplace(settings.pattern, settings.literal);
+}
+
+Normalizer::Result Normalizer::apply(std::string_view text) const {
+  const size_t limit = longestResultFor(text.size());
+  Result result{std::string(text)};
+  for (const Step &step : steps_) {
+    if (result.text.empty())
+      break;
+    switch (step.kind) {
+    case NormalizerKind::Nfc:
+    case NormalizerKind::Nfd:
+    case NormalizerKind::Nfkc:
+    case NormalizerKind::Nfkd:
+      toNormalForm(result.text, step.kind);
+      break;
+    case NormalizerKind::Prepend:
+      result.text.insert(0, step.content);
+      break;
+    case NormalizerKind::Replace:
+      replace(result, *step.regex, step.content, limit);
+      break;
+    case NormalizerKind::StripLeft:
+      if (const size_t end = whitespaceEnd(result.text, 0); end > 0) {
+        result.text.erase(0, end);
+        result.keepsStart = false;
+      }
+      break;
+    case NormalizerKind::StripRight:
+      result.text.resize(whitespaceStart(result.text, result.text.size(), 0));
+      break;
+    }
+    requireAtMost(limit, result.text);
+  }
+  return result;
 }
 
 } // namespace ingot::text

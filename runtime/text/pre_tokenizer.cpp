@@ -2,10 +2,12 @@
 
 #include "runtime/text/byte_alphabet.h"
 #include "runtime/text/token_table.h"
+#include "runtime/text/unicode.h"
 
 namespace ingot::text {
 namespace {
 
+using fb::text::PrependScheme;
 using fb::text::PreTokenizerKind;
 using fb::text::SplitBehavior;
 
@@ -53,25 +55,46 @@ void split(std::string_view text, const Regex &regex, const fb::text::PreTokeniz
   finishPiece();
 }
 
+std::string markSpaces(std::string_view text, bool opensText,
+                       const fb::text::PreTokenizer &settings) {
+  const std::string_view marker = settings.marker()->string_view();
+  const bool prepends = settings.prepend() == PrependScheme::Always ||
+                        (settings.prepend() == PrependScheme::First && opensText);
+  std::string marked(prepends && !text.starts_with(' ') && !text.starts_with(marker) ? marker : "");
+  for (const char byte : text) {
+    if (byte == ' ')
+      marked += marker;
+    else
+      marked += byte;
+  }
+  return marked;
+}
+
 } // namespace
 
 PreTokenizer::PreTokenizer(const fb::text::Tokenizer &root) {
   requireIntact(root.pre_tokenizers()->size() <= kMaxSteps, "it has too many pre-tokenizers");
-  bool spellsBytes = false;
+  bool respells = false;
   for (const fb::text::PreTokenizer *settings : *root.pre_tokenizers()) {
     requireIntact(settings->kind() <= PreTokenizerKind::MAX &&
-                      settings->behavior() <= SplitBehavior::MAX,
+                      settings->behavior() <= SplitBehavior::MAX &&
+                      settings->prepend() <= PrependScheme::MAX,
                   "a pre-tokenizer is of an unknown kind");
-    // Each repetition would double the text.
-    if (settings->kind() == PreTokenizerKind::SpellBytes)
-      requireIntact(!std::exchange(spellsBytes, true), "it spells bytes twice");
+    const bool marksSpaces = settings->kind() == PreTokenizerKind::MarkSpaces;
+    // Each repetition would multiply the text's size.
+    if (marksSpaces || settings->kind() == PreTokenizerKind::SpellBytes)
+      requireIntact(!std::exchange(respells, true), "it respells the text twice");
+    if (marksSpaces)
+      requireIntact(isOneCharacter(flatbuffers::GetStringView(settings->marker())),
+                    "the marker of spaces is not one character");
     Step &step = steps_.emplace_back(settings, std::nullopt);
     if (settings->kind() == PreTokenizerKind::Split)
       step.regex.emplace(flatbuffers::GetString(settings->pattern()), settings->literal());
   }
 }
 
-void PreTokenizer::run(size_t index, std::string_view piece, const WordSink &sink) const {
+void PreTokenizer::run(size_t index, std::string_view piece, bool opensText,
+                       const WordSink &sink) const {
   if (piece.empty())
     return;
   if (index == steps_.size()) {
@@ -79,13 +102,18 @@ void PreTokenizer::run(size_t index, std::string_view piece, const WordSink &sin
     return;
   }
   const Step &step = steps_[index];
-  const auto next = [&](std::string_view result) { run(index + 1, result, sink); };
+  const auto next = [&](std::string_view result) { run(index + 1, result, opensText, sink); };
   switch (step.settings->kind()) {
   case PreTokenizerKind::Split:
-    split(piece, *step.regex, *step.settings, next);
+    split(piece, *step.regex, *step.settings, [&](std::string_view part) {
+      run(index + 1, part, opensText && part.data() == piece.data(), sink);
+    });
     break;
   case PreTokenizerKind::PrefixSpace:
     next(piece.starts_with(' ') ? std::string(piece) : " " + std::string(piece));
+    break;
+  case PreTokenizerKind::MarkSpaces:
+    next(markSpaces(piece, opensText, *step.settings));
     break;
   case PreTokenizerKind::SpellBytes: {
     std::string spelling;

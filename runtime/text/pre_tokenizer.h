@@ -18,8 +18,10 @@ public:
   /// Refuses damaged steps.
   explicit PreTokenizer(const fb::text::Tokenizer &root);
 
-  /// `text` must be valid UTF-8. No word is empty.
-  void forEachWord(std::string_view text, const WordSink &sink) const { run(0, text, sink); }
+  /// `text` must be valid UTF-8. No word is empty. `opensText` says that nothing came before it.
+  void forEachWord(std::string_view text, bool opensText, const WordSink &sink) const {
+    run(0, text, opensText, sink);
+  }
 
   /// Each step is a level of recursion.
   static constexpr size_t kMaxSteps = 64;
@@ -30,7 +32,7 @@ private:
     std::optional<Regex> regex;
   };
 
-  void run(size_t index, std::string_view piece, const WordSink &sink) const;
+  void run(size_t index, std::string_view piece, bool opensText, const WordSink &sink) const;
 
   std::vector<Step> steps_;
 };

@@ -27,8 +27,8 @@ std::string explain(int code, OnigErrorInfo info = {}) {
 
 Regex::Regex(std::string_view pattern, bool literal)
     : pattern_(pattern), compiled_(nullptr, onig_free) {
-  if (validUtf8Prefix(pattern_) != pattern_.size())
-    refuse("a split pattern is not valid UTF-8");
+  if (!isValidUtf8(pattern_))
+    refuse("a pattern is not valid UTF-8");
   // Oniguruma may search from many threads, but sets up shared tables while it compiles.
   static std::mutex compiling;
   const std::scoped_lock lock(compiling);
@@ -41,7 +41,7 @@ Regex::Regex(std::string_view pattern, bool literal)
   const int status = onig_new(&compiled, begin, begin + pattern_.size(), ONIG_OPTION_NONE, encoding,
                               literal ? ONIG_SYNTAX_ASIS : ONIG_SYNTAX_ONIGURUMA, &info);
   if (status != ONIG_NORMAL)
-    refuse("the split pattern \"{:.200}\" does not compile: {}", printable(pattern_),
+    refuse("the pattern \"{:.200}\" does not compile: {}", printable(pattern_),
            explain(status, info));
   compiled_.reset(compiled);
 }
@@ -49,20 +49,25 @@ Regex::Regex(std::string_view pattern, bool literal)
 std::vector<Regex::Match> Regex::findAll(std::string_view text) const {
   const auto release = [](OnigRegion *region) { onig_region_free(region, 1); };
   const std::unique_ptr<OnigRegion, decltype(release)> region(onig_region_new());
-  if (!region)
+  const std::unique_ptr<OnigMatchParam, decltype(&onig_free_match_param)> limits(
+      onig_new_match_param(), onig_free_match_param);
+  if (!region || !limits)
     throw std::bad_alloc();
+  // Ordinary patterns step back over a whole run of spaces or capitals, a few times.
+  onig_set_retry_limit_in_match_of_match_param(limits.get(),
+                                               onig_get_retry_limit_in_match() + 8 * text.size());
   const OnigUChar *begin = asBytes(text);
   const OnigUChar *end = begin + text.size();
 
   std::vector<Match> matches;
   for (size_t from = 0; from <= text.size();) {
-    const int status =
-        onig_search(compiled_.get(), begin, end, begin + from, end, region.get(), ONIG_OPTION_NONE);
+    const int status = onig_search_with_param(compiled_.get(), begin, end, begin + from, end,
+                                              region.get(), ONIG_OPTION_NONE, limits.get());
     if (status == ONIG_MISMATCH)
       break;
     if (status < 0)
-      refuse("the tokenizer's split pattern \"{:.200}\" gave up on this text: {}",
-             printable(pattern_), explain(status));
+      refuse("the tokenizer's pattern \"{:.200}\" gave up on this text: {}", printable(pattern_),
+             explain(status));
     // \K in a look-behind can move a match's start to before the search's.
     const Match match{std::max(from, static_cast<size_t>(region->beg[0])),
                       std::max(from, static_cast<size_t>(region->end[0]))};

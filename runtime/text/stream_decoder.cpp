@@ -1,30 +1,44 @@
+#include "runtime/text/decoding.h"
 #include "runtime/text/tokenizer.h"
 #include "runtime/text/unicode.h"
 
 #include <utility>
 
 namespace ingot {
-namespace {
 
-constexpr std::string_view kReplacementCharacter = "\xef\xbf\xbd";
+StreamDecoder::StreamDecoder(const Tokenizer &tokenizer, bool skipSpecial, TextPosition position)
+    : tokenizer_(&tokenizer), skipSpecial_(skipSpecial), position_(position) {
+  start();
+}
 
-} // namespace
-
-StreamDecoder::StreamDecoder(const Tokenizer &tokenizer, bool skipSpecial, TextPosition)
-    : tokenizer_(&tokenizer), skipSpecial_(skipSpecial) {}
+void StreamDecoder::start() {
+  opensText_ = position_ == TextPosition::Start;
+  spacesToStrip_ = opensText_ ? tokenizer_->decoding().strippedSpaces() : 0;
+  pending_.clear();
+}
 
 std::string StreamDecoder::push(int32_t id) {
   using enum text::Utf8Sequence::State;
-  if (skipSpecial_ && tokenizer_->isSpecial(id))
+  if (!tokenizer_->hasToken(id) || (skipSpecial_ && tokenizer_->isSpecial(id)))
     return {};
-  pending_ += tokenizer_->tokenBytes(id);
-  std::string result;
+  const text::Decoding &decoding = tokenizer_->decoding();
+  pending_ +=
+      std::exchange(opensText_, false) ? decoding.openingBytes(id) : tokenizer_->tokenBytes(id);
   std::string_view rest = pending_;
+  for (; spacesToStrip_ > 0 && rest.starts_with(' '); --spacesToStrip_)
+    rest.remove_prefix(1);
+  if (!rest.empty())
+    spacesToStrip_ = 0;
+
+  std::string result;
   while (!rest.empty()) {
     const text::Utf8Sequence next = text::firstSequence(rest);
     if (next.state == Truncated)
       break;
-    result += next.state == Valid ? rest.substr(0, next.size) : kReplacementCharacter;
+    if (next.state == Valid)
+      result += rest.substr(0, next.size);
+    else
+      decoding.appendBroken(result, next.size);
     rest.remove_prefix(next.size);
   }
   pending_.erase(0, pending_.size() - rest.size());
@@ -32,7 +46,11 @@ std::string StreamDecoder::push(int32_t id) {
 }
 
 std::string StreamDecoder::finish() {
-  return std::string(std::exchange(pending_, {}).empty() ? "" : kReplacementCharacter);
+  std::string result;
+  if (!pending_.empty())
+    tokenizer_->decoding().appendBroken(result, pending_.size());
+  start();
+  return result;
 }
 
 } // namespace ingot

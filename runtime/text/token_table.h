@@ -9,7 +9,7 @@
 namespace ingot::text {
 
 /// The newest Tokenizer.min_reader_version that this code honours.
-constexpr uint32_t kReaderVersion = 1;
+constexpr uint32_t kReaderVersion = 2;
 
 /// Refuses the buffer unless `holds`.
 inline void requireIntact(bool holds, const char *fault) {
@@ -17,9 +17,11 @@ inline void requireIntact(bool holds, const char *fault) {
     refuse("the plan's tokenizer is damaged: {}. Compile the plan again.", fault);
 }
 
-/// A FlatBuffers vector of structs as an array.
+/// A FlatBuffers vector of structs as an array, which is empty if the vector is absent.
 template <typename T>
 std::span<const T> arrayOf(const flatbuffers::Vector<const T *> *vector) {
+  if (vector == nullptr)
+    return {};
   return {reinterpret_cast<const T *>(vector->Data()), vector->size()};
 }
 

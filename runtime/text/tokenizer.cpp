@@ -3,6 +3,7 @@
 #include "runtime/support/text_format.h"
 #include "runtime/text/added_token_matcher.h"
 #include "runtime/text/bpe.h"
+#include "runtime/text/decoding.h"
 #include "runtime/text/normalizer.h"
 #include "runtime/text/pre_tokenizer.h"
 #include "runtime/text/unicode.h"
@@ -12,7 +13,7 @@ namespace {
 
 using text::requireIntact;
 
-/// Offsets within a piece are 32-bit. NFKD grows UTF-8 up to 11 times, and spelling bytes twice.
+/// Offsets within a piece are 32-bit, and normalizing and respelling both make it longer.
 constexpr size_t kMaxTextBytes = size_t{64} << 20;
 
 const fb::text::Tokenizer &verifiedRoot(Bytes buffer) {
@@ -29,18 +30,19 @@ const fb::text::Tokenizer &verifiedRoot(Bytes buffer) {
   return root;
 }
 
+std::span<const int32_t> idsOf(const flatbuffers::Vector<int32_t> *ids) {
+  return ids ? std::span(ids->data(), ids->size()) : std::span<const int32_t>();
+}
+
 } // namespace
 
 struct Tokenizer::Pipeline {
   explicit Pipeline(const fb::text::Tokenizer &verified)
       : root(verified), table(root), rawAdded(text::arrayOf(root.raw_added_tokens()), table),
-        normalizedAdded(text::arrayOf(root.normalized_added_tokens()), table), preTokenizer(root),
-        bpe(*root.bpe(), table) {
-    for (const fb::text::Normalizer *normalizer : *root.normalizers())
-      requireIntact(normalizer->kind() <= fb::text::NormalizerKind::MAX,
-                    "a normalizer is of an unknown kind");
-    for (const auto *ids : {root.prefix_ids(), root.suffix_ids()})
-      for (const int32_t id : *ids)
+        normalizer(root), normalizedAdded(text::arrayOf(root.normalized_added_tokens()), table),
+        preTokenizer(root), bpe(*root.bpe(), table), decoding(root.decoding(), table) {
+    for (const auto *ids : {root.prefix_ids(), root.suffix_ids(), root.end_of_text_ids()})
+      for (const int32_t id : idsOf(ids))
         table.requireToken(id);
   }
 
@@ -54,14 +56,14 @@ struct Tokenizer::Pipeline {
         ids.push_back(*raw.id);
         continue;
       }
-      std::string normalized(raw.text);
-      for (const fb::text::Normalizer *normalizer : *root.normalizers())
-        text::normalize(normalized, normalizer->kind());
-      for (const auto &span : normalizedAdded.split(normalized)) {
+      const text::Normalizer::Result normalized = normalizer.apply(raw.text);
+      const bool opensText = raw.text.data() == input.data() && normalized.keepsStart;
+      for (const auto &span : normalizedAdded.split(normalized.text)) {
         if (span.id)
           ids.push_back(*span.id);
         else
-          preTokenizer.forEachWord(span.text, encodeWord);
+          preTokenizer.forEachWord(
+              span.text, opensText && span.text.data() == normalized.text.data(), encodeWord);
       }
     }
   }
@@ -69,9 +71,11 @@ struct Tokenizer::Pipeline {
   const fb::text::Tokenizer &root;
   text::TokenTable table;
   text::AddedTokenMatcher rawAdded;
+  text::Normalizer normalizer;
   text::AddedTokenMatcher normalizedAdded;
   text::PreTokenizer preTokenizer;
   text::BpeModel bpe;
+  text::Decoding decoding;
 };
 
 Tokenizer::Tokenizer(Bytes buffer) : pipeline_(std::make_unique<Pipeline>(verifiedRoot(buffer))) {}
@@ -115,5 +119,11 @@ bool Tokenizer::isSpecial(int32_t id) const {
 }
 
 std::string_view Tokenizer::tokenBytes(int32_t id) const { return pipeline_->table.bytes(id); }
+
+std::span<const int32_t> Tokenizer::endOfTextIds() const {
+  return idsOf(pipeline_->root.end_of_text_ids());
+}
+
+const text::Decoding &Tokenizer::decoding() const { return pipeline_->decoding; }
 
 } // namespace ingot

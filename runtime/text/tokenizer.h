@@ -10,6 +10,9 @@
 #include <vector>
 
 namespace ingot {
+namespace text {
+class Decoding;
+} // namespace text
 
 /// Where some ids stand. SentencePiece-style tokenizers put a space before a text, and decoding
 /// takes it off again; but the space that opens a continuation, such as generated text, is real.
@@ -46,7 +49,13 @@ public:
   /// "<0xE2>" that one byte. Empty without a token.
   std::string_view tokenBytes(int32_t id) const;
 
+  /// The tokens that end a text or a chat turn, as the tokenizer's own files say. Sorted.
+  std::span<const int32_t> endOfTextIds() const;
+
 private:
+  friend class StreamDecoder;
+  const text::Decoding &decoding() const;
+
   struct Pipeline;
   std::unique_ptr<const Pipeline> pipeline_;
 };
@@ -65,8 +74,13 @@ public:
   std::string finish();
 
 private:
+  void start();
+
   const Tokenizer *tokenizer_;
   bool skipSpecial_;
+  TextPosition position_;
+  bool opensText_ = false;
+  size_t spacesToStrip_ = 0;
   std::string pending_;
 };
 

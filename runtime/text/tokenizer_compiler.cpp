@@ -1,15 +1,16 @@
 #include "runtime/text/tokenizer_compiler.h"
 
 #include "runtime/support/log.h"
-#include "runtime/support/text_format.h"
-#include "runtime/text/added_token_reader.h"
-#include "runtime/text/bpe_reader.h"
-#include "runtime/text/byte_alphabet.h"
+#include "runtime/text/bpe_tables.h"
 #include "runtime/text/normalizer.h"
-#include "runtime/text/pipeline_reader.h"
+#include "runtime/text/readers/decoder_reader.h"
+#include "runtime/text/readers/end_token_reader.h"
+#include "runtime/text/readers/pipeline_reader.h"
+#include "runtime/text/readers/source.h"
 #include "runtime/text/token_table.h"
 #include "runtime/text/tokenizer.h"
 
+#include <array>
 #include <map>
 #include <set>
 
@@ -22,76 +23,84 @@ using fb::text::TokenizerT;
 using fb::text::TokenKind;
 using text::DeclaredToken;
 
-/// Far above any real tokenizer, and low enough that the result fits in a FlatBuffer.
-constexpr uintmax_t kMaxFileBytes = uintmax_t{128} << 20;
+struct SourceKind {
+  const char *file;
+  text::TokenizerSource (*read)(const fs::path &, const text::SideFiles &);
+};
 
-/// A JSON file and the owner of its values.
-class JsonFile {
-public:
-  JsonFile(const fs::path &path, bool required) : path_(path) {
-    std::error_code error;
-    if (!required && !fs::exists(fs::symlink_status(path, error)))
-      return;
-    if (const uintmax_t size = fs::file_size(path, error); !error && size > kMaxFileBytes)
-      refuse("{} is {}, but Ingot reads at most {}", path.string(), formatBytes(size),
-             formatBytes(kMaxFileBytes));
-    json_ = readJsonObject(path);
-  }
+/// The first whose file is there is used.
+constexpr std::array<SourceKind, 3> kSourceKinds = {{{"tokenizer.json", text::readTokenizerJson},
+                                                     {"tokenizer.model", text::readSentencePiece},
+                                                     {"vocab.json", text::readVocabAndMerges}}};
 
-  text::Setting root() const { return {json_, path_.string()}; }
+const SourceKind *findSourceKind(const fs::path &folder) {
+  for (const SourceKind &kind : kSourceKinds)
+    if (text::isListed(folder / kind.file))
+      return &kind;
+  return nullptr;
+}
 
-private:
-  fs::path path_;
-  Json json_;
+struct NumberedToken : DeclaredToken {
+  /// The text that it matches, and decodes to.
+  std::string pattern;
 };
 
 struct AddedVocabulary {
-  std::map<int32_t, DeclaredToken> byId;
+  std::map<int32_t, NumberedToken> byId;
+  std::map<std::string, int32_t> idOf;
   /// Content that any declaration has called special.
   std::set<std::string, std::less<>> special;
 };
 
 /// As `tokenizers` does: a token keeps its id in the vocabulary, or else takes the next free one.
-AddedVocabulary numberAddedTokens(const std::vector<DeclaredToken> &declared,
-                                  const text::Vocabulary &vocabulary) {
+AddedVocabulary numberAddedTokens(const text::TokenizerSource &source,
+                                  const text::Normalizer &normalizer) {
   AddedVocabulary added;
-  text::Vocabulary idOf = vocabulary;
-  auto nextId = static_cast<int32_t>(vocabulary.size());
+  auto nextId = static_cast<int32_t>(source.bpe.vocabulary.size());
   bool warned = false;
-  for (const DeclaredToken &token : declared) {
-    const auto [entry, isNew] = idOf.emplace(token.content, nextId);
-    nextId += isNew ? 1 : 0;
+  for (const DeclaredToken &token : source.added) {
+    const std::optional<int32_t> known = source.bpe.find(token.content);
+    const auto [entry, isNew] = added.idOf.emplace(token.content, known.value_or(nextId));
+    nextId += isNew && !known ? 1 : 0;
     if (token.id && *token.id != entry->second && !std::exchange(warned, true))
       log::warn("added token {} is listed with id {}, but gets id {}, as it does in transformers",
                 describe(token.content), *token.id, entry->second);
-    added.byId[entry->second] = token;
+    added.byId[entry->second] = {token, token.normalized ? normalizer.apply(token.content).text
+                                                         : token.content};
     if (token.special)
       added.special.insert(token.content);
   }
   return added;
 }
 
-/// The text that an added token matches, and decodes to.
-std::string patternOf(const DeclaredToken &token, const TokenizerT &tokenizer) {
-  std::string pattern = token.content;
-  if (token.normalized)
-    for (const auto &normalizer : tokenizer.normalizers)
-      text::normalize(pattern, normalizer->kind);
-  return pattern;
-}
-
 void addTokens(const text::Vocabulary &vocabulary, const AddedVocabulary &added,
-               TokenizerT &tokenizer) {
-  std::map<int32_t, std::string> spellings;
+               const text::DecoderChain &decoder, TokenizerT &tokenizer) {
+  std::vector<const std::string *> spellings;
+  const auto spell = [&](size_t id, const std::string &spelling) {
+    spellings.resize(std::max(spellings.size(), id + 1));
+    spellings[id] = &spelling;
+  };
   for (const auto &[spelling, id] : vocabulary)
-    spellings.emplace(id, spelling);
+    spell(id, spelling);
   for (const auto &[id, token] : added.byId)
-    spellings[id] = patternOf(token, tokenizer);
-  tokenizer.tokens.resize(static_cast<size_t>(spellings.rbegin()->first) + 1);
-  for (const auto &[id, spelling] : spellings)
-    tokenizer.tokens[id] = {text::addToPool(tokenizer, text::bytesOfSpelling(spelling)),
+    spell(id, token.pattern);
+
+  tokenizer.tokens.resize(spellings.size());
+  tokenizer.decoding = std::make_unique<fb::text::DecodingT>();
+  fb::text::DecodingT &decoding = *tokenizer.decoding;
+  decoding.replaces_each_byte = decoder.hasByteFallback();
+  decoding.stripped_spaces = decoder.strippedSpaces();
+  decoding.opening_bytes.resize(decoder.treatsFirstTokenApart() ? spellings.size() : 0);
+  for (size_t id = 0; id < spellings.size(); ++id) {
+    if (spellings[id] == nullptr)
+      continue;
+    const std::string &spelling = *spellings[id];
+    tokenizer.tokens[id] = {text::addToPool(tokenizer, decoder.bytesOf(spelling, false)),
                             added.special.contains(spelling) ? TokenKind::Special
                                                              : TokenKind::Ordinary};
+    if (decoder.treatsFirstTokenApart())
+      decoding.opening_bytes[id] = text::addToPool(tokenizer, decoder.bytesOf(spelling, true));
+  }
 }
 
 std::vector<fb::text::AddedToken> sortedPatterns(const AddedVocabulary &added, bool normalized,
@@ -99,9 +108,9 @@ std::vector<fb::text::AddedToken> sortedPatterns(const AddedVocabulary &added, b
   const auto flagIf = [](bool set, AddedFlags flag) { return set ? flag : AddedFlags::NONE; };
   std::map<std::string, int32_t> idOf;
   for (const auto &[id, token] : added.byId) {
-    if (token.normalized != normalized)
+    if (token.normalized != normalized || token.pattern.empty())
       continue;
-    if (const auto [other, isNew] = idOf.emplace(patternOf(token, tokenizer), id); !isNew)
+    if (const auto [other, isNew] = idOf.emplace(token.pattern, id); !isNew)
       refuse("added tokens {} and {} are the same text once normalized, {}", other->second, id,
              describe(other->first));
   }
@@ -118,34 +127,50 @@ std::vector<fb::text::AddedToken> sortedPatterns(const AddedVocabulary &added, b
   return patterns;
 }
 
-TokenizerT readTokenizer(const text::TokenizerFiles &files) {
-  TokenizerT tokenizer;
-  tokenizer.min_reader_version = 1;
-  const text::Setting model = files.tokenizer["model"];
-  const text::Vocabulary vocabulary = text::readVocabulary(model);
-  text::readTextStages(files.tokenizer, files.config, tokenizer);
+std::vector<int32_t> idsOf(const std::vector<std::string> &spellings,
+                           const text::BpeDefinition &bpe, const AddedVocabulary &added) {
+  std::set<int32_t> ids;
+  for (const std::string &spelling : spellings) {
+    if (const auto found = added.idOf.find(spelling); found != added.idOf.end())
+      ids.insert(found->second);
+    else if (const std::optional<int32_t> id = bpe.find(spelling))
+      ids.insert(*id);
+  }
+  return {ids.begin(), ids.end()};
+}
 
-  const AddedVocabulary added = numberAddedTokens(text::readAddedTokens(files), vocabulary);
-  addTokens(vocabulary, added, tokenizer);
-  const bool splitSpecial = files.config["split_special_tokens"].boolean(false);
+TokenizerT readTokenizer(const fs::path &folder) {
+  const SourceKind *kind = findSourceKind(folder);
+  if (kind == nullptr)
+    refuse("{} has no tokenizer: no tokenizer.json, tokenizer.model, or vocab.json with merges.txt",
+           folder.string());
+  const text::SideFiles side(folder);
+  text::TokenizerSource source = kind->read(folder / kind->file, side);
+  const text::Setting stages = source.stages.root();
+  const text::Setting config = side.config.root();
+
+  TokenizerT tokenizer;
+  tokenizer.min_reader_version = text::kReaderVersion;
+  text::readTextStages(stages, config, tokenizer);
+  const AddedVocabulary added = numberAddedTokens(source, text::Normalizer(tokenizer));
+  addTokens(source.bpe.vocabulary, added, text::DecoderChain(stages["decoder"]), tokenizer);
+  const bool splitSpecial = config["split_special_tokens"].boolean(false);
   tokenizer.raw_added_tokens = sortedPatterns(added, false, splitSpecial, tokenizer);
   tokenizer.normalized_added_tokens = sortedPatterns(added, true, splitSpecial, tokenizer);
+  text::addBpeTables(source.bpe, tokenizer);
 
-  text::readBpe(model, vocabulary, tokenizer);
-  text::readPostProcessor(files.tokenizer["post_processor"], tokenizer);
+  text::readPostProcessor(stages["post_processor"], tokenizer);
+  if (source.bos)
+    tokenizer.prefix_ids.push_back(added.idOf.at(*source.bos));
+  if (source.eos)
+    tokenizer.suffix_ids.push_back(added.idOf.at(*source.eos));
+  std::ranges::move(text::readOtherEndTokens(folder, side), std::back_inserter(source.endTokens));
+  tokenizer.end_of_text_ids = idsOf(source.endTokens, source.bpe, added);
   return tokenizer;
 }
 
 std::vector<uint8_t> compile(const fs::path &folder) {
-  const JsonFile main(folder / "tokenizer.json", true);
-  const JsonFile config(folder / "tokenizer_config.json", false);
-  const JsonFile specialTokensMap(folder / "special_tokens_map.json", false);
-  const JsonFile addedTokens(folder / "added_tokens.json", false);
-  const TokenizerT tokenizer =
-      readTokenizer({main.root(), config.root(), specialTokensMap.root(), addedTokens.root()});
-  if (tokenizer.pool.size() > 4 * kMaxFileBytes) // Normalizing can multiply an added token's size.
-    refuse("the tokens in {} take {}", folder.string(), formatBytes(tokenizer.pool.size()));
-
+  const TokenizerT tokenizer = readTokenizer(folder);
   flatbuffers::FlatBufferBuilder builder;
   fb::text::FinishTokenizerBuffer(builder, fb::text::Tokenizer::Pack(builder, &tokenizer));
   std::vector<uint8_t> buffer(builder.GetBufferPointer(),
@@ -157,9 +182,8 @@ std::vector<uint8_t> compile(const fs::path &folder) {
 } // namespace
 
 std::optional<fs::path> findVocabularyFile(const fs::path &folder) {
-  std::error_code ignored;
-  const fs::path path = folder / "tokenizer.json";
-  return fs::exists(path, ignored) ? std::optional(path) : std::nullopt;
+  const SourceKind *kind = findSourceKind(folder);
+  return kind ? std::optional(folder / kind->file) : std::nullopt;
 }
 
 std::vector<uint8_t> compileTokenizer(const fs::path &folder) {

@@ -7,8 +7,9 @@
 
 namespace ingot {
 
-/// Turns a model folder's tokenizer.json, and the tokens that its side files add, into the buffer
-/// that Tokenizer reads. The same files give the same bytes, and whatever is returned loads.
+/// Turns a model folder's tokenizer.json, or else its tokenizer.model, or else its vocab.json and
+/// merges.txt, with the tokens that its side files add, into the buffer that Tokenizer reads. The
+/// same files give the same bytes, and whatever is returned loads.
 /// Refuses a missing file, and by name any component or option that it cannot honour.
 std::vector<uint8_t> compileTokenizer(const std::filesystem::path &folder);
 

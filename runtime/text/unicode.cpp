@@ -2,6 +2,7 @@
 
 #include <utf8proc.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -59,6 +60,10 @@ size_t validUtf8Prefix(std::string_view bytes) {
   return size;
 }
 
+bool isOneCharacter(std::string_view bytes) {
+  return !bytes.empty() && firstSequence(bytes).size == bytes.size() && isValidUtf8(bytes);
+}
+
 void appendUtf8(std::string &text, char32_t codePoint) {
   if (codePoint < 0x80) {
     text += static_cast<char>(codePoint);
@@ -74,6 +79,26 @@ bool isWhitespace(char32_t codePoint) {
   return (codePoint >= '\t' && codePoint <= '\r') || codePoint == 0x85 ||
          category == UTF8PROC_CATEGORY_ZS || category == UTF8PROC_CATEGORY_ZL ||
          category == UTF8PROC_CATEGORY_ZP;
+}
+
+size_t whitespaceStart(std::string_view text, size_t at, size_t limit) {
+  while (at > limit) {
+    const Utf8Sequence previous = lastSequence(text.substr(0, at));
+    if (!isWhitespace(previous.codePoint))
+      break;
+    at -= previous.size;
+  }
+  return std::max(at, limit);
+}
+
+size_t whitespaceEnd(std::string_view text, size_t at) {
+  while (at < text.size()) {
+    const Utf8Sequence next = firstSequence(text.substr(at));
+    if (!isWhitespace(next.codePoint))
+      break;
+    at += next.size;
+  }
+  return at;
 }
 
 bool isWordCharacter(char32_t codePoint) {

@@ -27,10 +27,21 @@ Utf8Sequence lastSequence(std::string_view text);
 /// The length of the longest prefix that is valid UTF-8.
 size_t validUtf8Prefix(std::string_view bytes);
 
+inline bool isValidUtf8(std::string_view bytes) { return validUtf8Prefix(bytes) == bytes.size(); }
+
+/// Whether `bytes` are the UTF-8 of exactly one character.
+bool isOneCharacter(std::string_view bytes);
+
 void appendUtf8(std::string &text, char32_t codePoint);
 
 /// \s and \w as Unicode defines them for regular expressions (UTS #18).
 bool isWhitespace(char32_t codePoint);
 bool isWordCharacter(char32_t codePoint);
+
+/// Where the whitespace that ends at `at` starts, but no earlier than `limit`.
+size_t whitespaceStart(std::string_view text, size_t at, size_t limit);
+
+/// Where the whitespace that starts at `at` ends.
+size_t whitespaceEnd(std::string_view text, size_t at);
 
 } // namespace ingot::text

@@ -1,3 +1,4 @@
 ingot_test(text_test
-  SOURCES fixtures.cpp tokenizer_compiler_test.cpp tokenizer_test.cpp
+  SOURCES decoding_test.cpp fixtures.cpp long_text_test.cpp sources_test.cpp
+          tokenizer_compiler_test.cpp tokenizer_test.cpp
   LINK ingot_tokenizer_compiler)

@@ -7,14 +7,19 @@
 
 namespace ingot::test {
 
-/// The lines that make_fixtures.py wrote: first the base tokenizer's files and the texts, then the
+using Ids = std::vector<int32_t>;
+
+/// The lines that make_fixtures.py wrote: first the base tokenizers' files and the texts, then the
 /// cases. INGOT_TOKENIZER_FIXTURES names another such file.
 const std::vector<Json> &fixtures();
 
 const Json &fixtureCase(const std::string &name);
 
-/// Compiles the base tokenizer after a JSON merge patch over {file name: content}.
-std::vector<uint8_t> compilePatched(const Json &patch);
+/// {file name: content}. The content of a .model file is in hexadecimal.
+const Json &baseFiles(const std::string &base);
+
+/// Compiles a base tokenizer after a JSON merge patch over its files.
+std::vector<uint8_t> compilePatched(const Json &patch, const std::string &base = "bytes");
 
 std::vector<uint8_t> compileCase(const Json &fixture);
 
@@ -25,5 +30,10 @@ struct LoadedCase {
   std::vector<uint8_t> buffer;
   Tokenizer tokenizer{buffer};
 };
+
+/// By the JSON library's decoder, which shares nothing with ours.
+bool isUtf8(const std::string &text);
+
+std::string repeated(std::string_view unit, size_t count);
 
 } // namespace ingot::test

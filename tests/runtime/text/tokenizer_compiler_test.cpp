@@ -15,33 +15,50 @@ void expectRefused(const std::string &patch, const std::string &message) {
 }
 
 TEST(TokenizerCompiler, GivesTheSameBytesEveryTime) {
-  for (const char *name : {"added_tokens", "ignore_merges"})
+  for (const char *name : {"added_tokens", "ignore_merges", "model_mistral", "vocab_qwen2"})
     EXPECT_EQ(compileCase(fixtureCase(name)), compileCase(fixtureCase(name)));
 }
 
 TEST(TokenizerCompiler, RefusesAMissingOrCutFile) {
   const ScratchFolder folder;
   const auto compile = [&] { compileTokenizer(folder.path()); };
-  EXPECT_THAT(compile, isRefused("tokenizer.json does not exist. Use --tokenizer DIR"));
+  EXPECT_THAT(compile, isRefused("no tokenizer.json, tokenizer.model, or vocab.json with "
+                                 "merges.txt. Use --tokenizer DIR"));
   folder.write("tokenizer.json", R"({"model": {"vo)");
   EXPECT_THAT(compile, isRefused("tokenizer.json is not valid JSON"));
 }
 
 TEST(TokenizerCompiler, NamesAnUnsupportedComponent) {
   expectRefused(R"({"model": {"type": "Unigram"}})", R"(tokenizer.json: model.type is "Unigram")");
-  expectRefused(R"({"model": {"byte_fallback": true}})", "model.byte_fallback is true");
   expectRefused(R"({"model": {"dropout": 0.5}})", "model.dropout is 0.5");
   expectRefused(R"({"model": {"end_of_word_suffix": "</w>"}})", R"(suffix is "</w>")");
-  expectRefused(R"({"normalizer": {"type": "Sequence", "normalizers": [{"type": "Strip"}]}})",
-                R"(normalizer.normalizers[0].type is "Strip", but Ingot supports only NFC, NFD)");
-  expectRefused(R"({"pre_tokenizer": {"type": "Metaspace"}})", R"(type is "Metaspace")");
-  expectRefused(R"({"pre_tokenizer": null})", "pre_tokenizer is missing");
+  expectRefused(R"({"normalizer": {"type": "Sequence", "normalizers": [{"type": "Nmt"}]}})",
+                R"(normalizer.normalizers[0].type is "Nmt", but Ingot supports only NFC, NFD)");
+  expectRefused(R"({"pre_tokenizer": {"type": "Whitespace"}})", R"(type is "Whitespace")");
   expectRefused(R"({"post_processor": {"type": "BertProcessing"}})", R"("BertProcessing")");
-  expectRefused(R"({"decoder": {"type": "Fuse"}})", R"(decoder.type is "Fuse")");
+  expectRefused(R"({"decoder": {"type": "CTC"}})", R"(decoder.type is "CTC")");
+  expectRefused(R"({"decoder": {"type": "Strip"}})", "Ingot supports only this order");
+  expectRefused(R"({"decoder": {"type": "Replace", "pattern": {"Regex": "a"}}})", "only a String");
+  expectRefused(R"({"decoder": {"type": "Sequence", "decoders": [{"type": "Fuse"},
+                      {"type": "Strip", "content": " ", "start": 0, "stop": 1}]}})",
+                "decoder.decoders[1].stop is 1");
   expectRefused(R"({"decoder": null})", "decoder is missing");
 }
 
+TEST(TokenizerCompiler, ReadsMetaspaceWithOnlyAddPrefixSpaceFalse) {
+  Json patch;
+  const Json stage = {
+      {"type", "Metaspace"}, {"replacement", "\u2581"}, {"add_prefix_space", false}};
+  patch["tokenizer.json"] = {{"pre_tokenizer", stage}, {"decoder", stage}};
+  EXPECT_EQ(compilePatched(patch, "marked"), compileCase(fixtureCase("metaspace_never")));
+}
+
 TEST(TokenizerCompiler, NamesAnInconsistency) {
+  expectRefused(R"({"pre_tokenizer": {"type": "Metaspace", "replacement": "ab"}})",
+                "one character");
+  expectRefused(
+      R"({"pre_tokenizer": {"type": "Metaspace", "replacement": "_", "prepend_scheme": "first"}})",
+      "but add_prefix_space is false");
   expectRefused(R"({"model": {"vocab": {"new": 5}}})", "another token has that id");
   expectRefused(R"({"model": {"vocab": {"new": 4000000000}}})", "model.vocab.new is 4000000000");
   expectRefused(R"({"model": {"merges": ["a b c"]}})", "must be two tokens");
@@ -76,7 +93,8 @@ void collectPlaces(const Json &value, const Json::json_pointer &place,
 TEST(TokenizerCompiler, RefusesOrCompilesWhateverTypeAValueHas) {
   size_t refused = 0;
   for (const char *name :
-       {"literal", "template", "added_tokens", "fused_unknown", "config_tokens", "legacy_files"}) {
+       {"literal", "template", "added_tokens", "fused_unknown", "config_tokens", "legacy_files",
+        "llama2", "metaspace_older", "model_phi3", "vocab_options"}) {
     const Json &original = fixtureCase(name).at("patch");
     std::vector<Json::json_pointer> places;
     collectPlaces(original, Json::json_pointer(), places);
@@ -85,7 +103,7 @@ TEST(TokenizerCompiler, RefusesOrCompilesWhateverTypeAValueHas) {
         Json patch = original;
         patch[place] = value;
         try {
-          compilePatched(patch);
+          compilePatched(patch, fixtureCase(name).at("base"));
         } catch (const Error &error) {
           EXPECT_THAT(error.what(), testing::HasSubstr(".json")) << place.to_string();
           EXPECT_EQ(error.kind(), ErrorKind::Refused);

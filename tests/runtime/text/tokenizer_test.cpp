@@ -12,22 +12,7 @@
 namespace ingot::test {
 namespace {
 
-using Ids = std::vector<int32_t>;
-
 std::vector<std::string> texts() { return fixtures().front().at("texts"); }
-
-/// By the JSON library's decoder, which shares nothing with ours.
-bool isUtf8(const std::string &text) {
-  using enum Json::error_handler_t;
-  return Json(text).dump(-1, ' ', false, ignore) == Json(text).dump(-1, ' ', false, replace);
-}
-
-std::string repeated(std::string_view unit, size_t count) {
-  std::string text;
-  for (size_t i = 0; i < count; ++i)
-    text += unit;
-  return text;
-}
 
 TEST(Tokenizer, GivesTheRecordedIdsAndText) {
   const std::vector<std::string> inputs = texts();
@@ -51,7 +36,7 @@ TEST(Tokenizer, GivesTheRecordedIdsAndText) {
 TEST(Tokenizer, KnowsWhichIdsHaveTokens) {
   const LoadedCase loaded("missing_bytes");
   const Tokenizer &tokenizer = loaded.tokenizer;
-  const Json &vocabulary = fixtures().front().at("/files/tokenizer.json/model/vocab"_json_pointer);
+  const Json &vocabulary = baseFiles("bytes").at("/tokenizer.json/model/vocab"_json_pointer);
   for (const int32_t id : {-1, vocabulary.at("q").get<int32_t>(), tokenizer.size()}) {
     EXPECT_FALSE(tokenizer.hasToken(id));
     EXPECT_EQ(tokenizer.tokenBytes(id), "");
@@ -82,27 +67,6 @@ TEST(Tokenizer, RoundTripsValidTextAndRefusesTheRest) {
               isRefused("not valid UTF-8: it has byte 0xe9 at offset 3"));
 }
 
-// Quadratic work on any of these would take hours.
-TEST(Tokenizer, TakesAMegabyteOfOneThing) {
-  const LoadedCase loaded("NFD");
-  for (const char *unit : {"a", " ", "7"}) {
-    const std::string text = repeated(unit, 1 << 20);
-    EXPECT_TRUE(loaded.tokenizer.decode(loaded.tokenizer.encode(text, false), false) == text);
-  }
-  const size_t pairs = 1 << 18;
-  const Ids marks = loaded.tokenizer.encode(repeated("\u0307\u0323", pairs), false);
-  EXPECT_TRUE(loaded.tokenizer.decode(marks, false) ==
-              repeated("\u0323", pairs) + repeated("\u0307", pairs));
-}
-
-TEST(Tokenizer, RefusesTextOnWhichAPatternExplodes) {
-  const std::vector<uint8_t> buffer = compilePatched(Json::parse(R"({"tokenizer.json":
-    {"pre_tokenizer": {"type": "Sequence", "pretokenizers": [
-      {"type": "Split", "pattern": {"Regex": "(a|aa)+\\1\\d"}, "behavior": "Isolated"},
-      {"type": "ByteLevel"}]}}})"));
-  EXPECT_THAT([&] { Tokenizer(buffer).encode(repeated("a", 80), false); }, isRefused("gave up"));
-}
-
 TEST(Tokenizer, ServesSeveralThreads) {
   const LoadedCase loaded("added_tokens");
   const auto encodeAll = [&] {
@@ -124,19 +88,33 @@ TEST(Tokenizer, RefusesACutBuffer) {
     EXPECT_THAT([&] { Tokenizer(Bytes(loaded.buffer).first(size)); }, isRefused("is damaged"));
 }
 
+std::vector<uint8_t> rewritten(Bytes buffer, void (*change)(fb::text::TokenizerT &)) {
+  const auto content = fb::text::UnPackTokenizer(buffer.data());
+  change(*content);
+  flatbuffers::FlatBufferBuilder builder;
+  fb::text::FinishTokenizerBuffer(builder, fb::text::CreateTokenizer(builder, content.get()));
+  return {builder.GetBufferPointer(), builder.GetBufferPointer() + builder.GetSize()};
+}
+
+TEST(Tokenizer, ReadsABufferOfVersion1) {
+  const std::vector<uint8_t> buffer =
+      rewritten(LoadedCase("gpt2").buffer, [](fb::text::TokenizerT &t) {
+        t.min_reader_version = 1;
+        t.decoding.reset();
+      });
+  const Tokenizer tokenizer(buffer);
+  EXPECT_EQ(tokenizer.decode(tokenizer.encode(" a kiln", true), false), " a kiln");
+  EXPECT_TRUE(tokenizer.endOfTextIds().empty());
+}
+
 TEST(Tokenizer, RefusesEachBadIndex) {
   using namespace fb::text;
   const LoadedCase loaded("added_tokens");
   const auto expectRefused = [&](const char *message, void (*damage)(TokenizerT &)) {
-    const std::unique_ptr<TokenizerT> content = UnPackTokenizer(loaded.buffer.data());
-    damage(*content);
-    flatbuffers::FlatBufferBuilder builder;
-    FinishTokenizerBuffer(builder, CreateTokenizer(builder, content.get()));
-    const std::vector<uint8_t> buffer(builder.GetBufferPointer(),
-                                      builder.GetBufferPointer() + builder.GetSize());
+    const std::vector<uint8_t> buffer = rewritten(loaded.buffer, damage);
     EXPECT_THAT([&] { ingot::Tokenizer{buffer}; }, isRefused(message));
   };
-  expectRefused("has version 2", [](TokenizerT &t) { t.min_reader_version = 2; });
+  expectRefused("has version 3", [](TokenizerT &t) { t.min_reader_version = 3; });
   expectRefused("outside the pool", [](TokenizerT &t) { t.pool.pop_back(); });
   expectRefused("outside the pool", [](TokenizerT &t) { t.bpe->whole_words = {{{~0U, 2}, 0}}; });
   expectRefused("has no token", [](TokenizerT &t) { t.prefix_ids = {-1}; });
@@ -146,10 +124,20 @@ TEST(Tokenizer, RefusesEachBadIndex) {
   expectRefused("index of merges", [](TokenizerT &t) { t.bpe->merge_starts[3] = 9999; });
   expectRefused("out of order", [](TokenizerT &t) { std::ranges::reverse(t.raw_added_tokens); });
   expectRefused("does not compile", [](TokenizerT &t) { t.pre_tokenizers[0]->pattern = "("; });
+  expectRefused("has no token", [](TokenizerT &t) { t.bpe->fallback_bytes = {{0, 9999}}; });
+  expectRefused("has no token", [](TokenizerT &t) { t.end_of_text_ids = {9999}; });
+  expectRefused("does not match", [](TokenizerT &t) { t.decoding->opening_bytes = {{0, 0}}; });
+  expectRefused("not UTF-8", [](TokenizerT &t) { t.normalizers[0]->content = "\xff"; });
+  expectRefused("not one character",
+                [](TokenizerT &t) { t.pre_tokenizers[0]->kind = PreTokenizerKind::MarkSpaces; });
 }
 
-TEST(Tokenizer, WithAnyByteDamagedIsRefusedOrStillGivesValidResults) {
-  const LoadedCase loaded("added_tokens");
+class DamagedTokenizer : public testing::TestWithParam<const char *> {};
+INSTANTIATE_TEST_SUITE_P(Styles, DamagedTokenizer,
+                         testing::Values("added_tokens", "phi3", "metaspace_older"));
+
+TEST_P(DamagedTokenizer, IsRefusedOrStillGivesValidResults) {
+  const LoadedCase loaded(GetParam());
   const std::vector<std::string> inputs = texts();
   const std::string text = inputs.at(2) + inputs.at(6) + inputs.at(10);
   size_t refused = 0;
@@ -167,39 +155,6 @@ TEST(Tokenizer, WithAnyByteDamagedIsRefusedOrStillGivesValidResults) {
     }
   }
   EXPECT_GT(refused, 0U);
-}
-
-TEST(StreamDecoder, HoldsACharacterBackUntilItIsWhole) {
-  const LoadedCase loaded("gpt2");
-  const Ids ids = loaded.tokenizer.encode("\u20ac", false);
-  ASSERT_EQ(ids.size(), 3U);
-  StreamDecoder decoder(loaded.tokenizer, true);
-  EXPECT_EQ(decoder.push(ids[0]), "");
-  EXPECT_EQ(decoder.push(loaded.tokenizer.encode("<s>", false).at(0)), "");
-  EXPECT_EQ(decoder.push(ids[1]), "");
-  EXPECT_EQ(decoder.push(ids[2]), "\u20ac");
-  EXPECT_EQ(decoder.push(ids[0]), "");
-  EXPECT_EQ(decoder.finish(), "\ufffd");
-  EXPECT_EQ(decoder.finish(), "");
-}
-
-TEST(StreamDecoder, GivesValidPartsThatJoinToTheRepairedBytes) {
-  const LoadedCase loaded("gpt2");
-  const auto id = rc::gen::resize(100, rc::gen::inRange(-1, loaded.tokenizer.size() + 1));
-  EXPECT_TRUE(rc::check([&] {
-    StreamDecoder decoder(loaded.tokenizer, false);
-    std::string bytes;
-    std::string joined;
-    for (const int32_t next : *rc::gen::container<Ids>(id)) {
-      const std::string part = decoder.push(next);
-      RC_ASSERT(isUtf8(part));
-      joined += part;
-      bytes += loaded.tokenizer.tokenBytes(next);
-    }
-    joined += decoder.finish();
-    RC_ASSERT(Json(joined).dump() ==
-              Json(bytes).dump(-1, ' ', false, Json::error_handler_t::replace));
-  }));
 }
 
 } // namespace

@@ -1,13 +1,22 @@
-#include "runtime/text/setting.h"
+#include "runtime/text/readers/setting.h"
 
 #include "runtime/support/error.h"
 #include "runtime/support/text_format.h"
 
 namespace ingot::text {
+namespace {
+
+const Json &absent() {
+  static const Json null;
+  return null;
+}
+
+} // namespace
+
+Setting::Setting() : value_(&absent()) {}
 
 Setting Setting::child(const Json *value, std::string place) const {
-  static const Json absent;
-  Setting result(value ? *value : absent, file_);
+  Setting result(value ? *value : absent(), file_);
   result.place_ = std::move(place);
   return result;
 }
@@ -58,15 +67,40 @@ bool Setting::boolean(bool ifNull) const {
   return isNull() ? ifNull : value_->get<bool>();
 }
 
+bool Setting::isTokenId(const Json &value) {
+  return value.is_number_unsigned() && value.get<uint64_t>() <= kMaxTokenId;
+}
+
 int32_t Setting::tokenId() const {
-  if (!value_->is_number_unsigned() || value_->get<uint64_t>() > kMaxTokenId)
+  if (!isTokenId(*value_))
     reject(fmt::format("must be an id from 0 to {}", kMaxTokenId));
   return value_->get<int32_t>();
 }
 
 void Setting::reject(std::string_view expectation) const {
-  refuse("{}: {:.200} is {}, but {}", file_, printable(place_),
+  refuse("{}: {:.200} is {}, but {}", file_, place_.empty() ? "the content" : printable(place_),
          isNull() ? "missing" : describe(*value_), expectation);
+}
+
+JsonFile JsonFile::read(const std::filesystem::path &path) {
+  refuseHugeFile(path);
+  return {path, readJsonObject(path)};
+}
+
+JsonFile JsonFile::readIfPresent(const std::filesystem::path &path) {
+  return isListed(path) ? read(path) : JsonFile{path, Json()};
+}
+
+bool isListed(const std::filesystem::path &path) {
+  std::error_code ignored;
+  return std::filesystem::exists(std::filesystem::symlink_status(path, ignored));
+}
+
+void refuseHugeFile(const std::filesystem::path &path, uint64_t maxBytes) {
+  std::error_code error;
+  if (const uintmax_t size = std::filesystem::file_size(path, error); !error && size > maxBytes)
+    refuse("{} is {}, but Ingot reads at most {}", path.string(), formatBytes(size),
+           formatBytes(maxBytes));
 }
 
 } // namespace ingot::text

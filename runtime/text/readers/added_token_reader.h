@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/text/setting.h"
+#include "runtime/text/readers/setting.h"
 
 #include <optional>
 #include <string>
@@ -26,10 +26,15 @@ struct TokenizerFiles {
   Setting config;
   Setting specialTokensMap;
   Setting addedTokens;
+  /// The tokens of the roles that no file mentions.
+  Setting defaults;
 };
 
 /// The added tokens in the order in which transformers 5 adds them. A later declaration of the
 /// same content replaces the flags of an earlier one.
 std::vector<DeclaredToken> readAddedTokens(const TokenizerFiles &files);
+
+/// The content of the token that has a role, such as "bos_token".
+std::optional<std::string> readRole(const TokenizerFiles &files, const std::string &role);
 
 } // namespace ingot::text

@@ -1,4 +1,4 @@
-#include "runtime/text/added_token_reader.h"
+#include "runtime/text/readers/added_token_reader.h"
 
 #include <algorithm>
 #include <charconv>
@@ -27,8 +27,24 @@ DeclaredToken readToken(const Setting &setting, bool alwaysSpecial) {
   return token;
 }
 
-/// The tokens that have a role, such as bos_token. `overrides` goes before `config`.
-std::vector<DeclaredToken> readRoles(const Setting &config, const Setting &overrides) {
+/// A config with added_tokens_decoder supersedes the two older files.
+bool usesLegacyFiles(const TokenizerFiles &files) {
+  return files.config["added_tokens_decoder"].isNull();
+}
+
+const Setting &overridesOf(const TokenizerFiles &files) {
+  return usesLegacyFiles(files) ? files.specialTokensMap : files.config;
+}
+
+Setting roleSetting(const TokenizerFiles &files, const std::string &role) {
+  if (Setting token = overridesOf(files)[role]; !token.isNull())
+    return token;
+  return (files.config.json().contains(role) ? files.config : files.defaults)[role];
+}
+
+/// The tokens that have a role, such as bos_token.
+std::vector<DeclaredToken> readRoles(const TokenizerFiles &files) {
+  const Setting &config = files.config;
   std::vector<std::string> roles = {"bos_token", "eos_token", "unk_token", "sep_token",
                                     "pad_token", "cls_token", "mask_token"};
   for (const std::string &key : config.keys())
@@ -38,8 +54,7 @@ std::vector<DeclaredToken> readRoles(const Setting &config, const Setting &overr
 
   std::vector<DeclaredToken> tokens;
   for (const std::string &role : roles)
-    if (const Setting token = (overrides[role].isNull() ? config : overrides)[role];
-        !token.isNull())
+    if (const Setting token = roleSetting(files, role); !token.isNull())
       tokens.push_back(readToken(token, true));
   if (const Setting extra = config["extra_special_tokens"]; extra.json().is_object())
     for (const std::string &role : extra.keys())
@@ -94,15 +109,13 @@ TokensById readLegacyTable(const Setting &table, const std::set<std::string> &sp
 } // namespace
 
 std::vector<DeclaredToken> readAddedTokens(const TokenizerFiles &files) {
-  // A config with added_tokens_decoder supersedes the two older files.
-  const Setting decoderTable = files.config["added_tokens_decoder"];
-  const bool legacy = decoderTable.isNull();
-  const Setting &overrides = legacy ? files.specialTokensMap : files.config;
-  std::vector<DeclaredToken> special = readRoles(files.config, overrides);
-  std::ranges::move(readExtras(files.config, overrides), std::back_inserter(special));
+  const bool legacy = usesLegacyFiles(files);
+  std::vector<DeclaredToken> special = readRoles(files);
+  const std::set<std::string> withRole = contentsOf(special);
+  std::ranges::move(readExtras(files.config, overridesOf(files)), std::back_inserter(special));
 
   TokensById fromConfig = legacy ? readLegacyTable(files.addedTokens, contentsOf(special))
-                                 : readDecoderTable(decoderTable);
+                                 : readDecoderTable(files.config["added_tokens_decoder"]);
   std::vector<DeclaredToken> tokens;
   for (const Setting &entry : files.tokenizer["added_tokens"].elements()) {
     const int32_t id = entry["id"].tokenId();
@@ -110,8 +123,10 @@ std::vector<DeclaredToken> readAddedTokens(const TokenizerFiles &files) {
     if (legacy)
       fromConfig.erase(id);
   }
-  for (auto &[id, token] : fromConfig)
+  for (auto &[id, token] : fromConfig) {
+    token.special = token.special || (files.tokenizer.isNull() && withRole.contains(token.content));
     tokens.emplace_back(std::move(token)).id = id;
+  }
 
   std::set<std::string> declared = contentsOf(tokens);
   for (DeclaredToken &token : special)
@@ -119,6 +134,12 @@ std::vector<DeclaredToken> readAddedTokens(const TokenizerFiles &files) {
       tokens.push_back(std::move(token));
   std::erase_if(tokens, [](const DeclaredToken &token) { return token.content.empty(); });
   return tokens;
+}
+
+std::optional<std::string> readRole(const TokenizerFiles &files, const std::string &role) {
+  const Setting setting = roleSetting(files, role);
+  std::string content = setting.isNull() ? "" : readToken(setting, true).content;
+  return content.empty() ? std::nullopt : std::optional(std::move(content));
 }
 
 } // namespace ingot::text
