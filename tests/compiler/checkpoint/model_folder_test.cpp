@@ -150,6 +150,8 @@ TEST_F(ModelFolder, UnitesEndOfTextIds) {
   EXPECT_THAT(ids(), ElementsAre());
   folder.write("config.json", R"({"eos_token_id": 7})");
   EXPECT_THAT(ids(), ElementsAre(7));
+  folder.write("config.json", R"({"eos_token_id": 7, "text_config": {"eos_token_id": [99]}})");
+  EXPECT_THAT(readEndOfTextIds(folder.path(), 100, std::vector{7, 9}), ElementsAre(7, 9, 99));
   folder.write("generation_config.json", R"({"eos_token_id": [99, 7.0, 0, 100, -1]})");
   testing::internal::CaptureStderr();
   EXPECT_THAT(ids(), ElementsAre(0, 7, 99));
