@@ -1,7 +1,9 @@
 #pragma once
 
 #include "runtime/plan/kernel_abi.h"
+#include "runtime/support/arithmetic.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -11,6 +13,9 @@ namespace ingot {
 
 /// Entry i is the page that holds positions from i * pageTokens.
 using PageTable = std::vector<int32_t>;
+
+/// May stand in a page table for a page that lies wholly before its cache group's window.
+constexpr int32_t kNoPage = -1;
 
 /// One sequence's part of a step.
 struct StepSequence {
@@ -33,6 +38,23 @@ constexpr int32_t kNoToken = -1;
 /// Tokens from any mix of sequences. No two may write to the same page.
 using Step = std::span<const StepSequence>;
 
+/// The pool of the caches that share a page table.
+struct CacheGroupLimits {
+  int32_t pages = 0;
+  /// How many positions a token reads, its own included. 0 for all.
+  int32_t windowTokens = 0;
+
+  /// The first entry of the page table that the token at `position` reads.
+  int32_t firstPageRead(int32_t position, int32_t pageTokens) const {
+    return windowTokens == 0 ? 0 : std::max(0, position - windowTokens + 1) / pageTokens;
+  }
+
+  /// The most pages that one token reads, if there is a window.
+  int32_t pagesInWindow(int64_t pageTokens) const {
+    return static_cast<int32_t>(ceilDiv(windowTokens - 1, pageTokens) + 1);
+  }
+};
+
 /// What a loaded plan accepts.
 struct ExecutorLimits {
   int32_t vocabSize = 0;
@@ -41,9 +63,11 @@ struct ExecutorLimits {
   int32_t maxBatch = 0;
   int32_t maxStepTokens = 0;
   int32_t pageTokens = 0;
-  int32_t cacheGroups = 0;
-  /// In each cache group.
-  int32_t pages = 0;
+  /// A sequence longer than this uses the second RoPE variant. 0 if there is only one.
+  int32_t longRopeAfter = 0;
+  std::vector<CacheGroupLimits> groups{};
+
+  bool usesLongRope(int64_t length) const { return longRopeAfter != 0 && length > longRopeAfter; }
 };
 
 /// Runs a plan's steps on one device, and owns the memory for them. Not thread-safe.
@@ -52,6 +76,9 @@ public:
   virtual ~Executor() = default;
 
   virtual const ExecutorLimits &limits() const = 0;
+
+  /// How many prompt tokens a step can take on without holding up its decoding ones for long.
+  virtual int32_t briefPrefillTokens() const { return limits().maxStepTokens; }
 
   /// A step that breaks the limits is refused before any cache changes.
   virtual void run(Step step) = 0;

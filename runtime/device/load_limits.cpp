@@ -2,6 +2,7 @@
 
 #include "runtime/support/arithmetic.h"
 #include "runtime/support/error.h"
+#include "runtime/support/log.h"
 #include "runtime/support/text_format.h"
 
 #include <algorithm>
@@ -9,68 +10,177 @@
 namespace ingot {
 namespace {
 
-uint64_t fixedBytes(const fb::Program &program) {
-  return program.weights_bytes() + program.arena_bytes();
+using Groups = std::vector<CacheGroupLimits>;
+
+int32_t mostPages(std::span<const CacheGroupLimits> groups) {
+  return groups.empty() ? 0 : std::ranges::max(groups, {}, &CacheGroupLimits::pages).pages;
+}
+
+/// `pages` in each group, or as many as the windows of `sequences` and one step can use.
+Groups sizeGroups(const Plan &plan, const fb::Program &program, int64_t pages, int64_t sequences) {
+  const int64_t pageTokens = plan.limits().page_tokens();
+  Groups groups;
+  for (const fb::CacheGroup *group : list(program.cache_groups())) {
+    CacheGroupLimits &sized = groups.emplace_back();
+    if (group->window_tokens() < plan.limits().max_context())
+      sized.windowTokens = static_cast<int32_t>(group->window_tokens());
+    // Each sequence's part of a step may end in a page of its own.
+    const int64_t usable = sized.windowTokens == 0
+                               ? pages
+                               : sequences * (sized.pagesInWindow(pageTokens) + int64_t{1}) +
+                                     plan.limits().max_step_tokens() / pageTokens;
+    // Kernels address a token's slot in the pool with an int32.
+    if (std::min(pages, usable) > INT32_MAX / pageTokens)
+      fail(ErrorKind::DoesNotFit,
+           "{} pages of {} tokens exceed the KV pool's limit of {} tokens. Ask for fewer.", pages,
+           pageTokens, INT32_MAX);
+    sized.pages = static_cast<int32_t>(std::min(pages, usable));
+  }
+  return groups;
+}
+
+bool fits(const fb::Program &program, const Groups &groups, uint64_t bytes) {
+  return fixedBytes(program) + poolBytes(program, groups) <= bytes;
+}
+
+/// `most`, with its largest groups cut until it fits in `bytes`, but none to below `least`.
+Groups cutToFit(const fb::Program &program, const Groups &most, const Groups &least,
+                uint64_t bytes) {
+  const auto cutTo = [&](int64_t pages) {
+    Groups groups = most;
+    for (size_t i = 0; i < groups.size(); ++i)
+      groups[i].pages =
+          std::min(most[i].pages, std::max(least[i].pages, static_cast<int32_t>(pages)));
+    return groups;
+  };
+  int64_t low = 0;
+  for (int64_t high = mostPages(most); low < high;) {
+    const int64_t middle = (low + high + 1) / 2;
+    if (fits(program, cutTo(middle), bytes))
+      low = middle;
+    else
+      high = middle - 1;
+  }
+  return cutTo(low);
+}
+
+int64_t pagesThatFit(const fb::Program &program, const Groups &most, uint64_t bytes) {
+  return mostPages(cutToFit(program, most, Groups(most.size()), bytes));
 }
 
 /// `supply` says where `bytes` comes from, and `remedy` how to get more.
 void checkFit(const Plan &plan, const fb::Program &program, const ExecutorLimits &limits,
               uint64_t bytes, std::string_view supply, std::string_view remedy) {
-  const uint64_t pool = poolBytes(program, limits.pages);
-  if (fixedBytes(program) + pool <= bytes)
+  if (fits(program, limits.groups, bytes))
     return;
-  const uint64_t tokens = tokensThatFit(plan, program, bytes);
+  const uint64_t pool = poolBytes(program, limits.groups);
+  const int64_t tokens = pagesThatFit(program, limits.groups, bytes) * limits.pageTokens;
   fail(ErrorKind::DoesNotFit,
        "{} needs {} (weights {}, arena {}, KV for {} tokens {}), but {}. {}, or {}.", plan.name(),
        formatBytes(fixedBytes(program) + pool), formatBytes(program.weights_bytes()),
-       formatBytes(program.arena_bytes()), limits.pages * limits.pageTokens, formatBytes(pool),
-       supply, remedy,
+       formatBytes(program.arena_bytes()), mostPages(limits.groups) * limits.pageTokens,
+       formatBytes(pool), supply, remedy,
        tokens == 0 ? "recompile with --quantize or a lower --max-step-tokens"
                    : fmt::format("lower --max-context: KV for {} tokens fits", tokens));
+}
+
+int64_t chooseContext(const Plan &plan, const fb::Program &program, const PoolRequest &request,
+                      uint64_t bytes) {
+  const fb::Limits &compiled = plan.limits();
+  const int64_t asked = request.maxContext.value_or(compiled.max_context());
+  if (asked < 1 || request.sequences < 1 || request.tokens.value_or(1) < 1)
+    fail(ErrorKind::Usage, "a KV pool for {} sequences of {} tokens would be empty",
+         request.sequences, std::min(asked, request.tokens.value_or(asked)));
+  if (asked > compiled.max_context())
+    refuse("a context of {} tokens is needed, but {} was compiled for {}. Ask for less, or "
+           "recompile with a larger --max-context.",
+           asked, plan.name(), compiled.max_context());
+  if (!request.leastContext || request.tokens)
+    return asked;
+
+  const int64_t sequences = request.fitToMemory ? 1 : request.sequences;
+  const Groups needed =
+      sizeGroups(plan, program, ceilDiv(asked, compiled.page_tokens()) * sequences, sequences);
+  if (fits(program, needed, bytes))
+    return asked;
+  const int64_t fitting = pagesThatFit(program, needed, bytes) / sequences * compiled.page_tokens();
+  return std::min(asked, std::max({fitting, *request.leastContext, int64_t{1}}));
 }
 
 } // namespace
 
 ExecutorLimits chooseLimits(const Plan &plan, const fb::Program &program,
-                            std::optional<int64_t> maxContext, int32_t sequences) {
+                            const PoolRequest &request, uint64_t roomBytes) {
   const fb::Limits &compiled = plan.limits();
-  const int64_t context = maxContext.value_or(compiled.max_context());
-  if (context < 1 || sequences < 1)
-    fail(ErrorKind::Usage, "a KV pool for {} sequences of {} tokens would be empty", sequences,
-         context);
-  if (context > compiled.max_context())
-    refuse("a context of {} tokens is needed, but {} was compiled for {}. Ask for less, or "
-           "recompile with a larger --max-context.",
-           context, plan.name(), compiled.max_context());
+  const int64_t pageTokens = compiled.page_tokens();
+  const uint64_t bytes = std::min(roomBytes, request.memoryBytes.value_or(roomBytes));
+  const int64_t context = chooseContext(plan, program, request, bytes);
+  const int64_t contextPages = ceilDiv(context, pageTokens);
+  int64_t pages =
+      request.tokens ? (*request.tokens - 1) / pageTokens + 1 : contextPages * request.sequences;
+  if (request.fitToMemory)
+    pages = std::min(pages, INT32_MAX / pageTokens);
 
-  // Kernels address a token's slot in the pool with an int32.
-  const int64_t pages = ceilDiv(context, compiled.page_tokens()) * sequences;
-  if (pages * compiled.page_tokens() > INT32_MAX)
-    fail(ErrorKind::DoesNotFit,
-         "{} sequences of {} tokens exceed the KV pool's limit of {} tokens. Ask for fewer.",
-         sequences, context, INT32_MAX);
-
-  return {.vocabSize = static_cast<int32_t>(plan.model().vocab_size()),
-          .maxContext = static_cast<int32_t>(context),
-          .maxBatch = static_cast<int32_t>(compiled.max_batch()),
-          .maxStepTokens = static_cast<int32_t>(compiled.max_step_tokens()),
-          .pageTokens = static_cast<int32_t>(compiled.page_tokens()),
-          .cacheGroups = static_cast<int32_t>(list(program.cache_groups()).size()),
-          .pages = static_cast<int32_t>(pages)};
+  Groups groups = sizeGroups(plan, program, pages, request.sequences);
+  if (request.fitToMemory)
+    groups = cutToFit(program, groups, sizeGroups(plan, program, contextPages, 1), bytes);
+  ExecutorLimits limits{.vocabSize = static_cast<int32_t>(plan.model().vocab_size()),
+                        .maxContext = static_cast<int32_t>(context),
+                        .maxBatch = static_cast<int32_t>(compiled.max_batch()),
+                        .maxStepTokens = static_cast<int32_t>(compiled.max_step_tokens()),
+                        .pageTokens = static_cast<int32_t>(pageTokens),
+                        .longRopeAfter = static_cast<int32_t>(
+                            std::min<uint32_t>(plan.model().long_rope_after(), INT32_MAX)),
+                        .groups = std::move(groups)};
+  if (request.memoryBytes)
+    checkFit(plan, program, limits, *request.memoryBytes,
+             "the budget is " + formatBytes(*request.memoryBytes), "Raise --memory");
+  if (const int64_t asked = request.maxContext.value_or(compiled.max_context()); context < asked)
+    log::info("the context is lowered from {} to {} tokens, for lack of device memory", asked,
+              context);
+  return limits;
 }
 
-uint64_t poolBytes(const fb::Program &program, int32_t pages) {
-  int64_t bytes = 0;
-  if (__builtin_mul_overflow(bytesPerPage(program), pages, &bytes))
-    fail(ErrorKind::DoesNotFit, "a KV pool of {} pages of {} cannot be addressed. Ask for less.",
-         pages, formatBytes(bytesPerPage(program)));
-  return bytes;
+uint64_t fixedBytes(const fb::Program &program) {
+  return program.weights_bytes() + program.arena_bytes();
 }
 
-void checkMemoryBudget(const Plan &plan, const fb::Program &program, const ExecutorLimits &limits,
-                       uint64_t budgetBytes) {
-  checkFit(plan, program, limits, budgetBytes, "the budget is " + formatBytes(budgetBytes),
-           "Raise --memory");
+uint64_t poolBytes(const fb::Program &program, std::span<const CacheGroupLimits> groups) {
+  int64_t total = 0;
+  for (const fb::Cache *cache : list(program.caches())) {
+    const int32_t pages = groups[cache->group()].pages;
+    if (int64_t bytes = 0; __builtin_mul_overflow(cache->page_bytes(), pages, &bytes) ||
+                           __builtin_add_overflow(total, bytes, &total))
+      fail(ErrorKind::DoesNotFit, "a KV pool of {} pages of {} cannot be addressed. Ask for less.",
+           pages, formatBytes(bytesPerPage(program)));
+  }
+  return total;
+}
+
+std::vector<uint64_t> cacheOffsets(const fb::Program &program,
+                                   std::span<const CacheGroupLimits> groups) {
+  std::vector<uint64_t> offsets;
+  uint64_t next = 0;
+  for (const fb::Cache *cache : list(program.caches())) {
+    offsets.push_back(next);
+    next += cache->page_bytes() * groups[cache->group()].pages;
+  }
+  return offsets;
+}
+
+void reportPool(const fb::Program &program, const ExecutorLimits &limits,
+                const PoolRequest &request) {
+  std::string groups;
+  for (const CacheGroupLimits &group : limits.groups) {
+    groups +=
+        fmt::format("{}{} tokens", groups.empty() ? "" : " and ", group.pages * limits.pageTokens);
+    if (group.windowTokens != 0)
+      groups += fmt::format(" in layers with a window of {}", group.windowTokens);
+  }
+  log::write(request.fitToMemory ? log::Level::Info : log::Level::Debug,
+             fmt::format("the KV pool takes {} for {}; the context is {} tokens",
+                         formatBytes(poolBytes(program, limits.groups)), groups,
+                         limits.maxContext));
 }
 
 void checkFreeMemory(const Plan &plan, const fb::Program &program, const ExecutorLimits &limits,

@@ -154,13 +154,21 @@ void StepEncoder::check(const StepSequence &sequence) const {
   if (sequence.pageTables.size() != groups_.size())
     refuse("a sequence has {} page tables, but the plan has {} cache groups",
            sequence.pageTables.size(), groups_.size());
+  for (size_t group = 0; group < groups_.size(); ++group)
+    check(sequence, sequence.pageTables[group], limits_.groups[group]);
+}
+
+void StepEncoder::check(const StepSequence &sequence, const PageTable &table,
+                        const CacheGroupLimits &group) const {
   const int32_t pages = pagesOf(sequence);
-  for (const PageTable &table : sequence.pageTables) {
-    if (std::ssize(table) < pages)
-      refuse("a page table has {} pages, but its sequence needs {}", table.size(), pages);
-    for (const int32_t page : std::span(table).first(pages))
-      if (page < 0 || page >= limits_.pages)
-        refuse("page {} is outside the pool of {}", page, limits_.pages);
+  if (std::ssize(table) < pages)
+    refuse("a page table has {} pages, but its sequence needs {}", table.size(), pages);
+  const int32_t firstRead = group.firstPageRead(sequence.firstPosition, limits_.pageTokens);
+  for (int32_t i = 0; i < pages; ++i) {
+    if (table[i] == kNoPage && i >= firstRead)
+      refuse("entry {} of a page table has no page, but the step reads it", i);
+    if (table[i] < kNoPage || table[i] >= group.pages)
+      refuse("page {} is outside the pool of {}", table[i], group.pages);
   }
 }
 

@@ -60,6 +60,8 @@ private:
 
   void check(Step step) const;
   void check(const StepSequence &sequence) const;
+  void check(const StepSequence &sequence, const PageTable &table,
+             const CacheGroupLimits &group) const;
   int32_t pagesOf(const StepSequence &sequence) const;
   bool wantsSplitting(Step step) const;
   void writeTokens(const StepSequence &sequence, const Cursor &at) const;

@@ -1,3 +1,4 @@
 ingot_library(ingot_engine
-  SOURCES generator.cpp page_allocator.cpp sampler.cpp scoring.cpp sequence.cpp stepper.cpp
-  LINK ingot_support)
+  SOURCES checks.cpp continuation.cpp engine.cpp logit_adjustments.cpp logprobs.cpp
+          page_allocator.cpp page_pool.cpp sampler.cpp scheduler.cpp scoring.cpp sequence.cpp
+  LINK ingot_support PkgConfig::XxHash)

@@ -43,7 +43,8 @@ public:
   Engine(Executor &executor, const EngineOptions &options);
   ~Engine();
 
-  /// Refuses a request that is bad or could never fit. Any thread may call it at any time.
+  /// Refuses a request that is bad or could never fit, with a message that starts with the field's
+  /// name in OpenAI's API. Any thread may call it at any time.
   void check(const EngineRequest &request) const;
 
   /// Checks the request and queues it. Ids count from 0.
@@ -59,6 +60,9 @@ public:
   /// Runs one step, unless idle. The events, with all that they point to, are valid until the next
   /// step. Throws only if the device fails, and then leaves every request to be cancelled.
   std::span<const EngineEvent> step();
+
+  /// The requests that ran for the first time in the last step.
+  std::span<const RequestId> started() const;
 
   /// Takes constant time.
   EngineStatistics statistics() const;

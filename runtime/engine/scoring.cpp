@@ -25,15 +25,16 @@ int32_t largestScoringChunk(const ExecutorLimits &limits) {
 
 double score(Executor &executor, std::span<const int32_t> tokens, int32_t chunk,
              const LogitsSink &sink) {
-  checkTokens(tokens, executor.limits());
+  checkTokens("the input", tokens, executor.limits());
   if (chunk < 1)
     fail(ErrorKind::Usage, "the chunk is {} tokens, but must be at least 1", chunk);
-  PagePool pool(executor.limits());
-  Sequence sequence(pool, {tokens.begin(), tokens.end()});
+  PagePool pool(executor.limits(), /*cachesPrefixes=*/false);
+  Sequence sequence(pool, 0, {tokens.begin(), tokens.end()});
+  sequence.wantAllLogits();
   double total = 0;
   while (sequence.pending() != 0) {
     const int32_t count = std::min(chunk, sequence.pending());
-    const StepSequence part = sequence.nextChunk(count, count);
+    const StepSequence part = sequence.nextChunk(count);
     executor.run({&part, 1});
     sequence.advance(count);
     for (int32_t row = 0; row < count; ++row) {

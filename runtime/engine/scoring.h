@@ -12,8 +12,8 @@ using LogitsSink = std::function<void(std::span<const float>)>;
 int32_t largestScoringChunk(const ExecutorLimits &limits);
 
 /// Runs `tokens` as one sequence, `chunk` a step, and hands each token's logits to `sink`. Returns
-/// the sum of -ln p(token | those before it) over all but the first. Takes all of the executor's
-/// pages.
+/// the sum of -ln p(token | those before it) over all but the first. The whole sequence's length
+/// picks the RoPE variant. Takes all of the executor's pages.
 double score(Executor &executor, std::span<const int32_t> tokens, int32_t chunk,
              const LogitsSink &sink);
 

@@ -1,52 +1,79 @@
 #pragma once
 
-#include "runtime/device/executor.h"
-#include "runtime/engine/page_allocator.h"
+#include "runtime/engine/page_pool.h"
 
 namespace ingot {
-
-/// The free pages of an executor's caches. An executor may have only one. Not thread-safe.
-struct PagePool {
-  explicit PagePool(const ExecutorLimits &limits)
-      : pageTokens(limits.pageTokens), groups(limits.cacheGroups, PageAllocator(limits.pages)) {}
-
-  int32_t pageTokens;
-  std::vector<PageAllocator> groups;
-};
 
 /// Tokens, and the pages that cache those that have been computed. The pool must outlive it. Not
 /// thread-safe.
 class Sequence {
 public:
-  Sequence(PagePool &pool, std::vector<int32_t> tokens);
-  Sequence(Sequence &&) noexcept = default;
-  Sequence &operator=(Sequence &&) = delete;
-  ~Sequence() { truncate(0); }
+  /// `id` orders sequences by arrival.
+  Sequence(PagePool &pool, int64_t id, std::vector<int32_t> tokens);
+  Sequence(const Sequence &) = delete;
+  Sequence &operator=(const Sequence &) = delete;
+  ~Sequence() { forget(); }
 
+  int64_t id() const { return id_; }
+  std::span<const int32_t> tokens() const { return tokens_; }
   int32_t length() const { return static_cast<int32_t>(tokens_.size()); }
   int32_t computed() const { return computed_; }
   int32_t pending() const { return length() - computed_; }
 
-  void append(int32_t token) { tokens_.push_back(token); }
+  /// A token that takes the sequence to the other RoPE variant makes it forget().
+  void append(int32_t token);
 
-  /// What chunks with logits ask of the device from now on.
+  /// Asks for the logits of every token, once each, and not only of the last.
+  void wantAllLogits() { logitsFrom_ = 0; }
+
+  /// The first position whose logits are still wanted.
+  int32_t firstLogit() const { return std::min(logitsFrom_, length() - 1); }
+
+  /// What the chunk with the last token asks of the device.
   void setDraw(const std::optional<abi::SamplingRow> &draw) { draw_ = draw; }
+
+  /// With nothing computed, takes the longest cached prefix that skips no wanted logits.
+  void reusePrefix();
+
+  /// Whether `other`'s next `count` tokens complete the page that this one would compute next.
+  bool couldReuse(const Sequence &other, int32_t count) const;
+
+  /// How many more tokens the pool has pages for in one step.
+  int64_t room() const;
+
+  /// Whether the pool has pages for all the pending tokens, over as many steps as it takes.
+  bool canCatchUp() const;
 
   /// The next `count` pending tokens as part of a step, with pages taken for them. Valid until the
   /// sequence changes.
-  StepSequence nextChunk(int32_t count, int32_t logitRows);
+  StepSequence nextChunk(int32_t count);
 
-  /// Records that the step with that chunk has run.
-  void advance(int32_t count) { computed_ += count; }
+  /// Records that the step with that chunk has run: publishes the pages that it filled, and gives
+  /// back those that have left their window.
+  void advance(int32_t count);
 
-  /// Drops all but the first `count` tokens, and gives back the pages that they alone used.
-  void truncate(int32_t count) noexcept;
+  /// Gives back all pages, so that every token is pending again.
+  void forget() noexcept;
 
 private:
-  PagePool *pool_;
+  int32_t pageTokens() const { return pool_.limits.pageTokens; }
+  bool longRope() const { return pool_.limits.usesLongRope(length()); }
+  int32_t firstPageRead(size_t group, int32_t position) const;
+  void hashFullPages();
+  PageKey keyOf(int32_t page) const;
+  int32_t longestCachedPrefix() const;
+  void publish(int32_t page);
+
+  PagePool &pool_;
+  int64_t id_;
   std::vector<int32_t> tokens_;
   int32_t computed_ = 0;
+  int32_t logitsFrom_ = INT32_MAX;
   std::vector<PageTable> pageTables_;
+  /// Cleared for good by a collision, since all later hashes would be ambiguous too.
+  bool sharesPages_;
+  /// While it shares pages: the root's hash, then that of each full page of `tokens_`.
+  std::vector<uint64_t> hashes_;
   std::optional<abi::SamplingRow> draw_;
 };
 

@@ -30,8 +30,8 @@ void expectInvariant(const RandomModel &model, const CompileOptions &options) {
   EXPECT_TRUE(sameBits(scoreAlone(*single, sequences[0], 1), expected[0]));
 
   // Later rounds find other sequences' keys and values in their pages.
-  const auto shared =
-      makeCpuExecutor(plan, {.sequences = 2, .threads = 3, .split = AttentionSplit::Always});
+  const auto shared = makeCpuExecutor(
+      plan, {.pool = {.sequences = 2}, .threads = 3, .split = AttentionSplit::Always});
   for (unsigned seed = 0; seed < 2; ++seed) {
     std::mt19937 random(seed);
     const std::vector<Logits> mixed = scoreMixed(*shared, sequences, random);

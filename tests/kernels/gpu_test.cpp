@@ -140,7 +140,7 @@ protected:
   }
 
   static std::unique_ptr<Executor> loadModel(const RandomModel &model) {
-    return load(compile(model, {0, "f16"}), {.maxContext = 16, .sequences = kRows});
+    return load(compile(model, {0, "f16"}), {.pool = {.maxContext = 16, .sequences = kRows}});
   }
 
   static constexpr int kVocabulary = 1101;

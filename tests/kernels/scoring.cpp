@@ -53,7 +53,7 @@ testing::AssertionResult sameBits(const Logits &got, const Logits &want) {
 std::vector<Logits> scoreMixed(Executor &executor,
                                const std::vector<std::vector<int32_t>> &sequences,
                                std::mt19937 &random) {
-  PageTable free(executor.limits().pages);
+  PageTable free(executor.limits().groups.at(0).pages);
   std::iota(free.begin(), free.end(), 0);
   std::ranges::shuffle(free, random);
   std::vector<PageTable> tables;

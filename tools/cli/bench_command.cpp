@@ -1,4 +1,5 @@
-#include "runtime/engine/stepper.h"
+#include "runtime/engine/sampler.h"
+#include "runtime/engine/scheduler.h"
 #include "runtime/support/error.h"
 #include "runtime/support/json.h"
 #include "runtime/support/text_format.h"
@@ -7,6 +8,7 @@
 #include "tools/cli/streams.h"
 
 #include <algorithm>
+#include <list>
 #include <random>
 #include <set>
 
@@ -21,45 +23,48 @@ constexpr int32_t kDefaultDecode = 128;
 class Workload {
 public:
   // NOLINTNEXTLINE(bugprone-random-generator-seed): every run should get the same ids.
-  Workload(Executor &executor, int32_t batch)
-      : executor_(executor), vocabSize_(executor.limits().vocabSize),
-        sampler_(vocabSize_, [](int32_t) { return true; }), pool_(executor.limits()),
-        stepper_(executor) {
-    sequences_.reserve(batch);
-    for (int32_t i = 0; i < batch; ++i) {
-      views_.push_back(&sequences_.emplace_back(pool_, std::vector<int32_t>()));
-      views_.back()->setDraw(sampler_.deviceDraw({}, 0));
+  Workload(Executor &executor, int32_t batch, int32_t depth)
+      : executor_(executor), sampler_(executor.limits().vocabSize),
+        pool_(executor.limits(), /*cachesPrefixes=*/true), scheduler_(executor, {}),
+        starts_(batch, std::vector<int32_t>(depth)) {
+    for (std::vector<int32_t> &start : starts_)
+      std::ranges::generate(start, [&] { return randomToken(); });
+  }
+
+  /// Takes each sequence back to its first `depth` tokens, most of which the prefix cache has.
+  void restart() {
+    for (Sequence &sequence : sequences_)
+      scheduler_.remove(sequence);
+    sequences_.clear();
+    for (const std::vector<int32_t> &start : starts_) {
+      Sequence &sequence = sequences_.emplace_back(pool_, std::ssize(sequences_), start);
+      sequence.setDraw(sampler_.deviceDraw({}, 0));
+      scheduler_.add(sequence);
     }
+    feed(0);
   }
 
   /// Adds `count` tokens to each sequence and computes them, with logits only for the last.
   void feed(int32_t count) {
     for (Sequence &sequence : sequences_)
       for (int32_t i = 0; i < count; ++i)
-        sequence.append(static_cast<int32_t>(random_() % vocabSize_));
-    for (size_t behind = count == 0 ? 0 : sequences_.size(); behind != 0;) {
-      for (const Stepper::CaughtUp &done : stepper_.step(views_)) {
-        if (!executor_.drawnToken(done.row))
-          sampler_.sample(executor_.logits(done.row), {}, 0);
-        --behind;
-      }
-    }
-  }
-
-  void truncate(int32_t length) {
-    for (Sequence &sequence : sequences_)
-      sequence.truncate(length);
+        sequence.append(randomToken());
+    while (std::ranges::any_of(sequences_, &Sequence::pending))
+      for (const Scheduler::Chunk &chunk : scheduler_.step())
+        if (chunk.rows != 0 && !executor_.drawnToken(chunk.firstRow))
+          sampler_.sample(executor_.logits(chunk.firstRow), {}, 0);
   }
 
 private:
+  int32_t randomToken() { return static_cast<int32_t>(random_() % pool_.limits.vocabSize); }
+
   Executor &executor_;
-  int32_t vocabSize_;
   Sampler sampler_;
   std::mt19937 random_;
   PagePool pool_;
-  Stepper stepper_;
-  std::vector<Sequence> sequences_;
-  std::vector<Sequence *> views_;
+  Scheduler scheduler_;
+  std::vector<std::vector<int32_t>> starts_;
+  std::list<Sequence> sequences_;
 };
 
 /// From a context of `depth`, each sequence takes `feeds` times `tokensPerFeed` tokens.
@@ -76,10 +81,9 @@ struct Phase {
 std::vector<double> measure(Executor &executor, const Phase &phase, const BenchFlags &flags) {
   // Enough to touch every weight and wake every thread.
   constexpr int32_t kWarmUpFeeds = 8;
-  Workload workload(executor, flags.batch);
-  workload.feed(phase.depth);
+  Workload workload(executor, flags.batch, phase.depth);
   const auto secondsFor = [&](int32_t feeds) {
-    workload.truncate(phase.depth);
+    workload.restart();
     Stopwatch stopwatch;
     for (int32_t i = 0; i < feeds; ++i)
       workload.feed(phase.tokensPerFeed);

@@ -72,7 +72,7 @@ private:
     line(2, "compile with: --target " + targetFor(gpu));
     judge(2, [&] {
       const fb::Program &program = chooseGpuProgram(*plan_, gpu);
-      checkFreeMemory(*plan_, program, chooseLimits(*plan_, program, 1, 1), freeBytes,
+      checkFreeMemory(*plan_, program, chooseLimits(*plan_, program, {.maxContext = 1}), freeBytes,
                       gpu.totalBytes);
       const char *code = cubinRunsOn(program, gpu) ? " from its cubin" : " from its PTX";
       return fmt::format("target {}{}, with room for {} tokens of KV", nameOf(program),

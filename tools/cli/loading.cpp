@@ -35,10 +35,10 @@ int threadCount(const ExecutionFlags &flags) {
   return flags.threads ? *flags.threads : defaultThreadCount();
 }
 
-LoadedPlan loadPlan(const Plan &plan, const ExecutionFlags &flags, const PoolRequest &pool) {
-  if (const int32_t limit = contextLimit(plan, flags); pool.context > limit && flags.maxContext)
+LoadedPlan loadPlan(const Plan &plan, const ExecutionFlags &flags, PoolRequest pool) {
+  if (const int32_t limit = contextLimit(plan, flags); pool.maxContext > limit && flags.maxContext)
     refuse("a context of {} tokens is needed, but --max-context is {}. Ask for less, or raise it.",
-           pool.context, limit);
+           *pool.maxContext, limit);
   const auto budgetOf = [&](uint64_t wholeBytes) {
     return flags.memory ? std::optional(parseMemorySize(*flags.memory, wholeBytes)) : std::nullopt;
   };
@@ -46,18 +46,13 @@ LoadedPlan loadPlan(const Plan &plan, const ExecutionFlags &flags, const PoolReq
   const std::optional<ChosenGpu> gpu = chooseDevice(
       plan, flags.device ? std::optional(parseDeviceRequest(*flags.device)) : std::nullopt);
   if (gpu) {
-    const GpuOptions options{.maxContext = pool.context,
-                             .leastContext = pool.leastContext,
-                             .sequences = pool.sequences,
-                             .memoryBytes = budgetOf(gpu->info.totalBytes),
-                             .eager = flags.eager};
+    pool.memoryBytes = budgetOf(gpu->info.totalBytes);
+    const GpuOptions options{.pool = pool, .eager = flags.eager};
     return {makeGpuExecutor(plan, *gpu->driver, gpu->info, options),
             chooseGpuProgram(plan, gpu->info), gpu->info};
   }
-  const CpuOptions options{.maxContext = pool.context,
-                           .sequences = pool.sequences,
-                           .threads = threadCount(flags),
-                           .memoryBytes = budgetOf(hostMemoryBytes())};
+  pool.memoryBytes = budgetOf(hostMemoryBytes());
+  const CpuOptions options{.pool = pool, .threads = threadCount(flags)};
   return {makeCpuExecutor(plan, options), chooseCpuProgram(plan, options.host), std::nullopt};
 }
 

@@ -1,8 +1,7 @@
 #pragma once
 
-#include "runtime/device/executor.h"
 #include "runtime/device/gpu/driver.h"
-#include "runtime/plan/plan.h"
+#include "runtime/device/load_limits.h"
 #include "runtime/text/tokenizer.h"
 #include "tools/cli/commands.h"
 
@@ -16,14 +15,6 @@ int32_t contextLimit(const Plan &plan, const ExecutionFlags &flags);
 
 int threadCount(const ExecutionFlags &flags);
 
-/// What a command needs of the KV pool.
-struct PoolRequest {
-  int64_t context;
-  int32_t sequences = 1;
-  /// If given, a GPU that lacks the memory for `context` may go as low as this.
-  std::optional<int64_t> leastContext{};
-};
-
 struct LoadedPlan {
   std::unique_ptr<Executor> executor;
   const fb::Program &program;
@@ -32,6 +23,6 @@ struct LoadedPlan {
 };
 
 /// Loads the plan on --device, or else on the best device. Refuses a context beyond contextLimit().
-LoadedPlan loadPlan(const Plan &plan, const ExecutionFlags &flags, const PoolRequest &pool);
+LoadedPlan loadPlan(const Plan &plan, const ExecutionFlags &flags, PoolRequest pool);
 
 } // namespace ingot::cli

@@ -1,10 +1,10 @@
 #include "runtime/device/cpu/cpu_executor.h"
 
 #include "runtime/device/cpu/code_library.h"
+#include "runtime/device/cpu/host_memory.h"
 #include "runtime/device/cpu/program_choice.h"
 #include "runtime/device/cpu/program_memory.h"
 #include "runtime/device/cpu/thread_pool.h"
-#include "runtime/device/load_limits.h"
 #include "runtime/device/step_encoder.h"
 #include "runtime/support/arithmetic.h"
 #include "runtime/support/error.h"
@@ -18,12 +18,29 @@ namespace {
 /// With fewer attention items than this for each thread, threads finish unevenly.
 constexpr int32_t kItemsPerThread = 4;
 
+/// A step's time grows with each prompt token. With fewer than these, reading the weights
+/// dominates.
+constexpr int32_t kBriefPrefillTokens = 64;
+constexpr int32_t kBriefPrefillTokensPerThread = 8;
+
 int32_t wantedItems(const CpuOptions &options) {
   if (options.split == AttentionSplit::Always)
     return INT32_MAX;
   if (options.split == AttentionSplit::Never || options.threads == 1)
     return 0;
   return kItemsPerThread * options.threads;
+}
+
+/// Pages are committed as they are touched, so only a pool that a server will fill needs a bound.
+uint64_t roomBytes(const fb::Program &program, const PoolRequest &pool) {
+  const std::optional<uint64_t> available =
+      pool.fitToMemory && !pool.memoryBytes ? availableHostBytes() : std::nullopt;
+  if (!available)
+    return UINT64_MAX;
+  // Weights are mapped, so they run, if slowly, even where they leave nothing.
+  constexpr uint64_t kLeastShare = 8;
+  const uint64_t spare = *available - std::min(*available, fixedBytes(program));
+  return fixedBytes(program) + std::max(spare / 2, *available / kLeastShare);
 }
 
 /// A dispatch with everything looked up.
@@ -39,9 +56,10 @@ class CpuExecutor final : public Executor, private PhasedWork {
 public:
   CpuExecutor(Plan plan, const fb::Program &program, const ExecutorLimits &limits,
               const CpuOptions &options)
-      : plan_(std::move(plan)), limits_(limits), logits_(*findOutput(program, kLogitsOutput)),
+      : plan_(std::move(plan)), limits_(limits), threads_(options.threads),
+        logits_(*findOutput(program, kLogitsOutput)),
         code_(plan_.segment(program.code_segment()), plan_.name()),
-        memory_(plan_, program, limits.pages, options.threads),
+        memory_(plan_, program, limits.groups, options.threads),
         encoder_(program, limits, wantedItems(options), memory_.stepBuffer()),
         pool_(options.threads, list(program.dispatches()).size()) {
     resolveLaunches(program);
@@ -50,6 +68,10 @@ public:
   }
 
   const ExecutorLimits &limits() const override { return limits_; }
+
+  int32_t briefPrefillTokens() const override {
+    return std::max(kBriefPrefillTokens, kBriefPrefillTokensPerThread * threads_);
+  }
 
   void run(Step step) override {
     counts_ = encoder_.encode(step);
@@ -111,6 +133,7 @@ private:
 
   Plan plan_;
   ExecutorLimits limits_;
+  int threads_;
   const fb::Output &logits_;
   CodeLibrary code_;
   ProgramMemory memory_;
@@ -130,11 +153,10 @@ std::unique_ptr<Executor> makeCpuExecutor(const Plan &plan, const CpuOptions &op
     fail(ErrorKind::Usage, "the thread count is {}, not from 1 to {}", options.threads,
          kMaxThreads);
   const fb::Program &program = chooseCpuProgram(plan, options.host);
-  const ExecutorLimits limits = chooseLimits(plan, program, options.maxContext, options.sequences);
-  if (options.memoryBytes)
-    checkMemoryBudget(plan, program, limits, *options.memoryBytes);
-  log::debug("running target {} on {} threads, with {} pages of {} tokens",
-             view(program.target()->name()), options.threads, limits.pages, limits.pageTokens);
+  const ExecutorLimits limits =
+      chooseLimits(plan, program, options.pool, roomBytes(program, options.pool));
+  log::debug("running target {} on {} threads", view(program.target()->name()), options.threads);
+  reportPool(program, limits, options.pool);
   return std::make_unique<CpuExecutor>(plan, program, limits, options);
 }
 

@@ -1,11 +1,9 @@
 #pragma once
 
 #include "runtime/device/cpu/host_cpu.h"
-#include "runtime/device/executor.h"
-#include "runtime/plan/plan.h"
+#include "runtime/device/load_limits.h"
 
 #include <memory>
-#include <optional>
 
 namespace ingot {
 
@@ -16,13 +14,9 @@ constexpr int kMaxThreads = 1024;
 enum class AttentionSplit { WhenThreadsWouldIdle, Always, Never };
 
 struct CpuOptions {
-  /// The longest sequence, within the plan's limit, which is the default.
-  std::optional<int64_t> maxContext{};
-  /// The KV pool holds this many sequences of `maxContext` tokens.
-  int32_t sequences = 1;
+  /// Its default share of memory is half of what is available beside the weights and the arena.
+  PoolRequest pool{};
   int threads = defaultThreadCount();
-  /// A budget for the weights, the arena and the KV pool together.
-  std::optional<uint64_t> memoryBytes{};
   AttentionSplit split = AttentionSplit::WhenThreadsWouldIdle;
   HostCpu host = detectHostCpu();
 };

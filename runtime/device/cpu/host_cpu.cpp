@@ -1,5 +1,7 @@
 #include "runtime/device/cpu/host_cpu.h"
 
+#include "runtime/device/cpu/cgroup.h"
+
 #include <sched.h>
 #if defined(__x86_64__)
 #include <cpuid.h>
@@ -144,22 +146,9 @@ int countPhysicalCores(const std::vector<int> &cpus, const fs::path &root) {
 
 std::optional<double> cgroupCpuQuota(const fs::path &root) {
   std::optional<double> tightest;
-  std::ifstream memberships(root / "proc/self/cgroup");
-  // Each line is "id:controllers:path". Version 2 lists no controllers.
-  for (std::string id, controllers, path; std::getline(memberships, id, ':') &&
-                                          std::getline(memberships, controllers, ':') &&
-                                          std::getline(memberships, path);) {
-    if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos)
-      continue;
-    const fs::path mount = root / "sys/fs/cgroup" / (controllers.empty() ? "" : "cpu");
-    // Walking up also finds a container's quota, whose own group is mounted as the root.
-    for (fs::path group = fs::path(path).relative_path();; group = group.parent_path()) {
-      if (const auto quota = quotaIn(mount / group))
-        tightest = std::min(*quota, tightest.value_or(*quota));
-      if (group.empty())
-        break;
-    }
-  }
+  for (const fs::path &folder : cgroupFolders("cpu", root))
+    if (const auto quota = quotaIn(folder))
+      tightest = std::min(*quota, tightest.value_or(*quota));
   return tightest;
 }
 

@@ -20,19 +20,14 @@ uint64_t scratchStride(const fb::Program &program) {
 
 } // namespace
 
-ProgramMemory::ProgramMemory(const Plan &plan, const fb::Program &program, int32_t pages,
-                             int threads)
+ProgramMemory::ProgramMemory(const Plan &plan, const fb::Program &program,
+                             std::span<const CacheGroupLimits> groups, int threads)
     : program_(program), scratchStride_(scratchStride(program)),
       arena_(MemoryMap::ofZeros(program.arena_bytes(), "the activation arena")),
       step_(MemoryMap::ofZeros(program.step_bytes(), "the step buffer")),
       scratch_(MemoryMap::ofZeros(scratchStride_ * threads, "the threads' scratch")),
-      pool_(MemoryMap::ofZeros(poolBytes(program, pages), "the KV pool")) {
-  uint8_t *next = pool_.data();
-  for (const fb::Cache *cache : list(program.caches())) {
-    caches_.push_back(next);
-    next += cache->page_bytes() * pages;
-  }
-
+      pool_(MemoryMap::ofZeros(poolBytes(program, groups), "the KV pool")),
+      cacheOffsets_(cacheOffsets(program, groups)) {
   if (const auto index = program.weights_segment()) {
     const Bytes stored = plan.segment(*index);
     adviseHugePages(stored);
@@ -56,7 +51,7 @@ uint8_t *ProgramMemory::address(const fb::Binding &binding) const {
   case fb::Space::Cache:
     break;
   }
-  return caches_[binding.index()];
+  return pool_.data() + cacheOffsets_[binding.index()];
 }
 
 } // namespace ingot

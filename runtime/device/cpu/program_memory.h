@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/device/executor.h"
 #include "runtime/plan/plan.h"
 
 #include <vector>
@@ -10,8 +11,8 @@ namespace ingot {
 /// change, so any thread may ask for them.
 class ProgramMemory {
 public:
-  /// `pages` is the size of each cache.
-  ProgramMemory(const Plan &plan, const fb::Program &program, int32_t pages, int threads);
+  ProgramMemory(const Plan &plan, const fb::Program &program,
+                std::span<const CacheGroupLimits> groups, int threads);
 
   uint8_t *address(const fb::Binding &binding) const;
   uint8_t *stepBuffer() const { return step_.data(); }
@@ -26,7 +27,7 @@ private:
   MemoryMap pool_;
   MemoryMap syntheticWeights_;
   uint8_t *weights_ = nullptr;
-  std::vector<uint8_t *> caches_;
+  std::vector<uint64_t> cacheOffsets_;
 };
 
 } // namespace ingot

@@ -1,31 +1,15 @@
 #include "runtime/device/gpu/device_memory.h"
 
+#include "runtime/device/cpu/host_memory.h"
 #include "runtime/device/load_limits.h"
 #include "runtime/support/error.h"
 #include "runtime/support/text_format.h"
 
 #include <algorithm>
 #include <cstring>
-#include <fstream>
-#include <limits>
 
 namespace ingot {
 namespace {
-
-uint64_t reclaimableBytes(const std::filesystem::path &meminfo) {
-  uint64_t availableKib = 0;
-  uint64_t freeKib = 0;
-  std::ifstream lines(meminfo);
-  std::string key;
-  for (uint64_t value = 0; lines >> key >> value;) {
-    if (key == "MemAvailable:")
-      availableKib = value;
-    else if (key == "MemFree:")
-      freeKib = value;
-    lines.ignore(std::numeric_limits<std::streamsize>::max(), '\n');
-  }
-  return (std::max(availableKib, freeKib) - freeKib) * 1024;
-}
 
 using Allocator = GpuContext::Handle (GpuContext::*)(uint64_t);
 
@@ -45,21 +29,17 @@ GpuContext::Handle allocate(GpuContext &context, Allocator allocator, uint64_t b
 uint64_t usableFreeBytes(GpuContext &context, const GpuInfo &gpu,
                          const std::filesystem::path &meminfo) {
   const uint64_t free = context.freeBytes();
-  return gpu.unifiedMemory ? std::min(gpu.totalBytes, free + reclaimableBytes(meminfo)) : free;
+  return gpu.unifiedMemory ? std::min(gpu.totalBytes, free + reclaimableHostBytes(meminfo)) : free;
 }
 
-DeviceMemory::DeviceMemory(GpuContext &context, const fb::Program &program, int32_t pages)
+DeviceMemory::DeviceMemory(GpuContext &context, const fb::Program &program,
+                           std::span<const CacheGroupLimits> groups)
     : program_(program),
       weights_(allocate(context, &GpuContext::allocate, program.weights_bytes(), "the weights")),
       arena_(allocate(context, &GpuContext::allocate, program.arena_bytes(), "the arena")),
       step_(allocate(context, &GpuContext::allocate, program.step_bytes(), "the step buffer")),
-      pool_(allocate(context, &GpuContext::allocate, poolBytes(program, pages), "the KV pool")) {
-  DeviceAddress next = addressOf(pool_);
-  for (const fb::Cache *cache : list(program.caches())) {
-    caches_.push_back(next);
-    next += cache->page_bytes() * pages;
-  }
-}
+      pool_(allocate(context, &GpuContext::allocate, poolBytes(program, groups), "the KV pool")),
+      cacheOffsets_(cacheOffsets(program, groups)) {}
 
 DeviceAddress DeviceMemory::address(const fb::Binding &binding) const {
   switch (binding.space()) {
@@ -72,7 +52,7 @@ DeviceAddress DeviceMemory::address(const fb::Binding &binding) const {
   case fb::Space::Cache:
     break;
   }
-  return caches_[binding.index()];
+  return addressOf(pool_) + cacheOffsets_[binding.index()];
 }
 
 PinnedMemory::PinnedMemory(GpuContext &context, uint64_t bytes, const char *purpose)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/device/executor.h"
 #include "runtime/device/gpu/driver.h"
 
 #include <filesystem>
@@ -15,8 +16,8 @@ uint64_t usableFreeBytes(GpuContext &context, const GpuInfo &gpu,
 /// the program must outlive it. Its addresses never change, so any thread may ask for them.
 class DeviceMemory {
 public:
-  /// `pages` is the size of each cache.
-  DeviceMemory(GpuContext &context, const fb::Program &program, int32_t pages);
+  DeviceMemory(GpuContext &context, const fb::Program &program,
+               std::span<const CacheGroupLimits> groups);
 
   DeviceAddress address(const fb::Binding &binding) const;
   DeviceAddress weights() const { return addressOf(weights_); }
@@ -28,7 +29,7 @@ private:
   GpuContext::Handle arena_;
   GpuContext::Handle step_;
   GpuContext::Handle pool_;
-  std::vector<DeviceAddress> caches_;
+  std::vector<uint64_t> cacheOffsets_;
 };
 
 /// Zeroed host memory that the device can copy to and from. The context must outlive it.

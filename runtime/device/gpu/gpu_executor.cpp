@@ -2,7 +2,6 @@
 
 #include "runtime/device/gpu/compatibility.h"
 #include "runtime/device/gpu/launcher.h"
-#include "runtime/device/load_limits.h"
 #include "runtime/device/step_encoder.h"
 #include "runtime/support/log.h"
 
@@ -14,7 +13,7 @@ namespace {
 /// Sending a gap of this size takes less time than starting another copy.
 constexpr uint64_t kLargestCopiedGap = 8192;
 
-/// What a context that shrinks to fit leaves free, for the code, the graphs and rounding.
+/// What a pool that shrinks to fit leaves free, for the code, the graphs and rounding.
 constexpr uint64_t kHeadroomBytes = uint64_t{512} << 20;
 
 /// The host's copy of an output that has a row for each row of logits.
@@ -53,7 +52,7 @@ public:
               const GpuInfo &gpu, const ExecutorLimits &limits, const GpuOptions &options)
       : plan_(std::move(plan)), label_(gpu.label()), eager_(options.eager), limits_(limits),
         context_(std::move(context)), module_(*context_, plan_, program, gpu),
-        memory_(*context_, program, limits.pages),
+        memory_(*context_, program, limits.groups),
         launcher_(*context_, program, module_, memory_, options.eager),
         step_(*context_, program.step_bytes(), "the step buffer"),
         encoder_(program, limits, gpu.multiprocessors, step_.data()),
@@ -192,18 +191,11 @@ private:
   mutable std::string failure_;
 };
 
-ExecutorLimits shrinkToFit(const Plan &plan, const fb::Program &program,
-                           const ExecutorLimits &limits, const GpuOptions &options,
-                           uint64_t freeBytes) {
-  const uint64_t tokens =
-      tokensThatFit(plan, program, freeBytes - std::min(freeBytes, kHeadroomBytes));
-  const auto pagesEach = static_cast<int64_t>(tokens / limits.pageTokens / options.sequences);
-  const int64_t context = std::max(pagesEach * limits.pageTokens, *options.leastContext);
-  if (context >= limits.maxContext)
-    return limits;
-  log::info("the context is lowered from {} to {} tokens, for lack of device memory",
-            limits.maxContext, context);
-  return chooseLimits(plan, program, context, options.sequences);
+uint64_t roomBytes(const GpuInfo &gpu, const PoolRequest &pool, uint64_t freeBytes) {
+  const uint64_t room = freeBytes - std::min(freeBytes, kHeadroomBytes);
+  if (!pool.fitToMemory || pool.memoryBytes)
+    return room;
+  return std::min(room, gpu.totalBytes / 10 * 9);
 }
 
 } // namespace
@@ -211,18 +203,15 @@ ExecutorLimits shrinkToFit(const Plan &plan, const fb::Program &program,
 std::unique_ptr<Executor> makeGpuExecutor(const Plan &plan, const GpuDriver &driver,
                                           const GpuInfo &gpu, const GpuOptions &options) {
   const fb::Program &program = chooseGpuProgram(plan, gpu);
-  ExecutorLimits limits = chooseLimits(plan, program, options.maxContext, options.sequences);
   try {
     std::unique_ptr<GpuContext> context = driver.open(gpu.ordinal);
     const uint64_t freeBytes = usableFreeBytes(*context, gpu);
-    if (options.leastContext)
-      limits = shrinkToFit(plan, program, limits, options, freeBytes);
-    if (options.memoryBytes)
-      checkMemoryBudget(plan, program, limits, *options.memoryBytes);
+    const ExecutorLimits limits =
+        chooseLimits(plan, program, options.pool, roomBytes(gpu, options.pool, freeBytes));
     checkFreeMemory(plan, program, limits, freeBytes, gpu.totalBytes);
-    log::debug("running target {} on {} ({}), with {} pages of {} tokens",
-               view(program.target()->name()), gpu.label(), gpu.name, limits.pages,
-               limits.pageTokens);
+    log::debug("running target {} on {} ({})", view(program.target()->name()), gpu.label(),
+               gpu.name);
+    reportPool(program, limits, options.pool);
     return std::make_unique<GpuExecutor>(plan, program, std::move(context), gpu, limits, options);
   } catch (const Error &error) {
     fail(error.kind(), "{}: {}", gpu.label(), error.what());

@@ -1,19 +1,13 @@
 #pragma once
 
-#include "runtime/device/executor.h"
 #include "runtime/device/gpu/weight_upload.h"
+#include "runtime/device/load_limits.h"
 
 namespace ingot {
 
 struct GpuOptions {
-  /// The longest sequence, within the plan's limit, which is the default.
-  std::optional<int64_t> maxContext{};
-  /// If given, the context shrinks as far as this where the device lacks room for `maxContext`.
-  std::optional<int64_t> leastContext{};
-  /// The KV pool holds this many sequences of `maxContext` tokens.
-  int32_t sequences = 1;
-  /// A budget for the weights, the arena and the KV pool together.
-  std::optional<uint64_t> memoryBytes{};
+  /// Its default share of memory is 90% of the device's, within what is free.
+  PoolRequest pool{};
   /// Launches kernels one by one, and waits for each.
   bool eager = false;
   uint64_t uploadChunkBytes = UploadOptions().chunkBytes;

@@ -35,7 +35,7 @@ protected:
 
 RC_GTEST_FIXTURE_PROP(CpuExecutorTest, AnyMixOfSequencesGivesTheReferenceLogits, ()) {
   const int32_t sequences = pick(1, kMaxBatch);
-  const auto executor = load({.sequences = sequences,
+  const auto executor = load({.pool = {.sequences = sequences},
                               .threads = pick(1, 5),
                               .split = static_cast<AttentionSplit>(pick(0, 2))});
   checkRandomSteps(*executor, sequences, /*rounds=*/20);
@@ -101,15 +101,16 @@ TEST_F(CpuExecutorTest, RefusesCodeThatDoesNotMatch) {
 }
 
 TEST_F(CpuExecutorTest, SizesThePoolWithinThePlanAndTheBudget) {
-  EXPECT_EQ(load({.maxContext = 9, .sequences = 2})->limits().pages, 6);
-  EXPECT_THAT([&] { load({.maxContext = 41}); }, isRefused("was compiled for 40"));
-  EXPECT_THAT([&] { load({.sequences = INT32_MAX}); }, failsWith(ErrorKind::DoesNotFit, "limit"));
+  EXPECT_EQ(load({.pool = {.maxContext = 9, .sequences = 2}})->limits().groups.at(0).pages, 6);
+  EXPECT_THAT([&] { load({.pool = {.maxContext = 41}}); }, isRefused("was compiled for 40"));
+  EXPECT_THAT([&] { load({.pool = {.sequences = INT32_MAX}}); },
+              failsWith(ErrorKind::DoesNotFit, "limit"));
   EXPECT_THAT([&] { load({.threads = 0}); }, failsWith(ErrorKind::Usage, "thread count is 0"));
 
   // Three pages of 64 bytes in each of two caches.
   const uint64_t needed = toy.program().weights_bytes + toy.program().arena_bytes + 384;
-  EXPECT_NO_THROW(load({.maxContext = 9, .memoryBytes = needed}));
-  EXPECT_THAT([&] { load({.maxContext = 9, .memoryBytes = needed - 1}); },
+  EXPECT_NO_THROW(load({.pool = {.maxContext = 9, .memoryBytes = needed}}));
+  EXPECT_THAT([&] { load({.pool = {.maxContext = 9, .memoryBytes = needed - 1}}); },
               failsWith(ErrorKind::DoesNotFit, "KV for 8 tokens fits"));
 }
 

@@ -19,7 +19,7 @@ protected:
     const Plan plan = toy.open();
     const fb::Program &program = *plan.metadata().programs()->Get(0);
     buffer.assign(program.step_bytes() / sizeof(int32_t), -9);
-    return StepEncoder(program, chooseLimits(plan, program, std::nullopt, 2), wantedItems,
+    return StepEncoder(program, chooseLimits(plan, program, {.sequences = 2}), wantedItems,
                        reinterpret_cast<uint8_t *>(buffer.data()))
         .encode(step);
   }
@@ -64,6 +64,18 @@ TEST_F(StepEncoderTest, KeepsCacheGroupsApartAndSkipsAbsentInputs) {
   EXPECT_THAT(input(fb::InputKind::PageTables, 2, 1), ElementsAre(11, 12));
 }
 
+TEST_F(StepEncoderTest, TakesNoPageOnlyWhollyBeforeTheWindow) {
+  const auto encoding = [&](int32_t position) {
+    return [this, position] { encode({sequence(2, position)}); };
+  };
+  tables = {{kNoPage, kNoPage, 3, 0, 1}};
+  EXPECT_THAT(encoding(13), isRefused("entry 0 of a page table has no page"));
+  toy.program().cache_groups[0]->window_tokens = 6;
+  EXPECT_THAT(encoding(12), isRefused("entry 1 of a page table has no page"));
+  encode({sequence(2, 13)});
+  EXPECT_THAT(input(fb::InputKind::PageTables, 4), ElementsAre(kNoPage, kNoPage, 3, 0));
+}
+
 TEST_F(StepEncoderTest, SplitsOnlyLongSingleTokensOfThinSteps) {
   const std::vector step = {sequence(1, 7), sequence(2, 20), sequence(1, 8)};
   EXPECT_EQ(encode(step, 3).splitTokens, 0);
@@ -98,7 +110,7 @@ TEST_F(StepEncoderTest, RefusesWhatKernelsWouldTripOver) {
     tokens[8] = id;
     expectRefused({sequence(9, 0)}, "outside the vocabulary of 11");
   }
-  for (const int32_t page : {-1, 20}) {
+  for (const int32_t page : {-2, 20}) {
     tables = {{page}};
     expectRefused({sequence(1, 0)}, "outside the pool of 20");
   }

@@ -30,7 +30,7 @@ void checkRandomSteps(Executor &executor, int32_t sequences, int rounds) {
     int32_t done = 0;
   };
   std::vector<Stream> streams(sequences);
-  PageTable pages(executor.limits().pages);
+  PageTable pages(executor.limits().groups.at(0).pages);
   std::iota(pages.begin(), pages.end(), 0);
   for (Stream &stream : streams) {
     for (int32_t position = 0; position < kMaxContext; ++position)

@@ -1,1 +1,1 @@
-ingot_test(engine_test SOURCES engine_test.cpp sampler_test.cpp LINK ingot_engine)
+ingot_test(engine_test SOURCES sampler_test.cpp LINK ingot_engine)

@@ -12,9 +12,7 @@ namespace {
 
 using Logits = std::vector<float>;
 
-Sampler samplerFor(const Logits &logits) {
-  return {static_cast<int32_t>(logits.size()), [](int32_t) { return true; }};
-}
+Sampler samplerFor(const Logits &logits) { return Sampler(static_cast<int32_t>(logits.size())); }
 
 void normalize(std::vector<double> &weights) {
   const double sum = std::accumulate(weights.begin(), weights.end(), 0.0);
@@ -115,7 +113,7 @@ TEST(Sampler, RefusesLogitsThatAreNotFinite) {
   }
 }
 
-TEST(DeviceDraw, IsOnlyForGreedyAndPlainTemperatureOverIdsWithoutGaps) {
+TEST(DeviceDraw, IsOnlyForGreedyAndPlainTemperature) {
   const Sampler sampler(2000, [](int32_t id) { return id < 1500; });
   const auto draw = sampler.deviceDraw({.temperature = 0.25}, 0x700000009);
   ASSERT_TRUE(draw);
@@ -129,7 +127,9 @@ TEST(DeviceDraw, IsOnlyForGreedyAndPlainTemperatureOverIdsWithoutGaps) {
   EXPECT_FALSE(sampler.deviceDraw({.temperature = 1, .topP = 0.5}, 0));
   EXPECT_FALSE(sampler.deviceDraw({.temperature = 1e-40F}, 0));
   EXPECT_FALSE(sampler.deviceDraw({.temperature = 1e38F}, 0));
-  EXPECT_FALSE(Sampler(9, [](int32_t id) { return id != 0; }).deviceDraw({}, 0));
+  EXPECT_FALSE(sampler.deviceDraw({.temperature = 1, .minP = 0.5}, 0));
+  EXPECT_FALSE(sampler.deviceDraw({.logitBias = {{1, 1}}}, 0));
+  EXPECT_FALSE(sampler.deviceDraw({.presencePenalty = 1}, 0));
 }
 
 } // namespace

@@ -82,11 +82,12 @@ TEST_P(GpuLoad, NamesTheKernelOfAGraphThatCannotBeBuilt) {
 TEST_P(GpuLoad, ComparesFreeMemoryAndTheBudget) {
   // Three pages of 64 bytes in each of two caches.
   const uint64_t needed = toy.program().weights_bytes + toy.program().arena_bytes + 384;
-  expectFailure(ErrorKind::DoesNotFit, "budget", {.maxContext = 9, .memoryBytes = needed - 1});
+  expectFailure(ErrorKind::DoesNotFit, "budget",
+                {.pool = {.maxContext = 9, .memoryBytes = needed - 1}});
   gpu.devices[0].freeBytes = needed - 1;
-  expectFailure(ErrorKind::DoesNotFit, "KV for 8 tokens fits", {.maxContext = 9});
+  expectFailure(ErrorKind::DoesNotFit, "KV for 8 tokens fits", {.pool = {.maxContext = 9}});
   gpu.devices[0].freeBytes = needed;
-  EXPECT_NO_THROW(load({.maxContext = 9, .memoryBytes = needed}));
+  EXPECT_NO_THROW(load({.pool = {.maxContext = 9, .memoryBytes = needed}}));
 }
 
 TEST_P(GpuLoad, AnAllocationThatFailsDoesNotFit) {
@@ -96,11 +97,11 @@ TEST_P(GpuLoad, AnAllocationThatFailsDoesNotFit) {
 }
 
 TEST_P(GpuLoad, ShrinksAContextThatMayShrink) {
-  EXPECT_EQ(load({.leastContext = 3})->limits().maxContext, toy::kMaxContext);
+  EXPECT_EQ(load({.pool = {.leastContext = 3}})->limits().maxContext, toy::kMaxContext);
   gpu.devices[0].freeBytes =
       (uint64_t{512} << 20) + toy.program().weights_bytes + toy.program().arena_bytes + 384;
-  EXPECT_EQ(load({.leastContext = 3})->limits().maxContext, 12);
-  EXPECT_EQ(load({.leastContext = 13})->limits().maxContext, 13);
+  EXPECT_EQ(load({.pool = {.leastContext = 3}})->limits().maxContext, 12);
+  EXPECT_EQ(load({.pool = {.leastContext = 13}})->limits().maxContext, 13);
 }
 
 TEST_P(GpuLoad, UnifiedMemoryCountsThePageCacheAsFree) {

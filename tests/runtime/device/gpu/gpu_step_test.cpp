@@ -1,4 +1,4 @@
-#include "runtime/engine/generator.h"
+#include "runtime/engine/engine.h"
 #include "tests/runtime/device/gpu/gpu_fixture.h"
 #include "tests/runtime/device/toy_steps.h"
 
@@ -30,8 +30,9 @@ FOR_EACH_VENDOR(GpuStep);
 
 TEST_P(GpuStep, AnyMixOfSequencesGivesTheReferenceLogits) {
   EXPECT_TRUE(rc::check([&] {
-    const auto executor = load(
-        {.sequences = kMaxBatch, .eager = *rc::gen::arbitrary<bool>(), .uploadChunkBytes = 64});
+    const auto executor = load({.pool = {.sequences = kMaxBatch},
+                                .eager = *rc::gen::arbitrary<bool>(),
+                                .uploadChunkBytes = 64});
     checkRandomSteps(*executor, pick(1, kMaxBatch), /*rounds=*/8);
   }));
   EXPECT_TRUE(std::ranges::any_of(gpu.launches, [](auto &n) { return n.symbol == "head_2"; }));
@@ -107,20 +108,21 @@ TEST_P(GpuStep, DrawsFromTheLastRowOfASequence) {
   EXPECT_EQ(executor->drawnToken(1), 5) << "a refused step changes nothing";
 }
 
-TEST_P(GpuStep, AGeneratorCopiesLogitsOnlyForWhatTheDeviceCannotDraw) {
+TEST_P(GpuStep, TheEngineCopiesLogitsOnlyForWhatTheDeviceCannotDraw) {
   const auto generate = [&](const SamplingOptions &sampling, int32_t missingId) {
     const auto executor = load();
-    Generator generator(*executor,
-                        Sampler(kVocabSize, [=](int32_t id) { return id != missingId; }));
-    generator.add({.prompt = {1, 2}, .sampling = sampling});
+    Engine engine(*executor, {.hasToken = [=](int32_t id) { return id != missingId; }});
+    engine.submit({.prompt = {1, 2}, .sampling = sampling});
     gpu.bytesToHost = 0;
-    const int32_t token = generator.step().front().token;
-    return std::pair(token, gpu.bytesToHost / sizeof(float));
+    const EngineEvent &event = engine.step().front();
+    if (event.error)
+      throw Error(*event.error);
+    return std::pair(event.token, gpu.bytesToHost / sizeof(float));
   };
   // The toy's logits rise with the id.
   EXPECT_EQ(generate({}, 10), std::pair(9, size_t{1}));
   EXPECT_EQ(generate({.temperature = 0.5}, -1).second, 1U);
-  EXPECT_EQ(generate({}, 4), std::pair(10, size_t{kVocabSize}));
+  EXPECT_EQ(generate({}, 4), std::pair(10, size_t{1}));
   EXPECT_EQ(generate({.temperature = 1, .topK = 1}, -1), std::pair(10, size_t{kVocabSize}));
 
   toy.weights.replace(toy.weights.size() - 44, 44, 44, '\xff');
@@ -129,14 +131,14 @@ TEST_P(GpuStep, AGeneratorCopiesLogitsOnlyForWhatTheDeviceCannotDraw) {
 
 TEST_P(GpuStep, ARequestsDrawsDoNotDependOnItsNeighbours) {
   const auto generate = [&](uint64_t seed, int neighbours) {
-    const auto executor = load({.sequences = kMaxBatch});
-    Generator generator(*executor, Sampler(kVocabSize, [](int32_t) { return true; }));
+    const auto executor = load({.pool = {.sequences = kMaxBatch}});
+    Engine engine(*executor, {});
     for (int i = 0; i < neighbours; ++i)
-      generator.add({.prompt = std::vector(9, i), .maxTokens = 3 + i, .sampling = {1, i}});
-    const int64_t mine = generator.add({.prompt = {1, 2}, .sampling = {1}, .seed = seed});
+      engine.submit({.prompt = std::vector(9, i), .maxTokens = 3 + i, .sampling = {1, i}});
+    const int64_t mine = engine.submit({.prompt = {1, 2}, .sampling = {1}, .seed = seed});
     std::vector<int32_t> tokens;
-    while (!generator.done())
-      for (const GeneratedToken &next : generator.step())
+    while (!engine.idle())
+      for (const EngineEvent &next : engine.step())
         if (next.request == mine)
           tokens.push_back(next.token);
     return tokens;
