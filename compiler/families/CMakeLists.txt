@@ -1,4 +1,4 @@
-set(families gpt2 llama)
+set(families gemma2 gemma3 gemma3_text gpt2 gptj granite llama mistral phi3 qwen2 qwen3)
 
 # Sets `result` to a BuiltInText initialiser that holds descriptions/<name>.json.
 function(ingot_embed_description name result)
@@ -17,7 +17,9 @@ endforeach()
 configure_file(built_in_texts.cpp.in built_in_texts.cpp @ONLY)
 
 ingot_library(ingot_families
-  SOURCES choose_family.cpp config_keys.cpp describe_model.cpp description.cpp expression.cpp
-          expression_parser.cpp model_config.cpp object_reader.cpp rope.cpp tensor_binder.cpp
+  SOURCES activation_names.cpp block_builder.cpp choose_family.cpp config_keys.cpp
+          describe_model.cpp description.cpp expression.cpp expression_parser.cpp inheritance.cpp
+          layer_parser.cpp model_config.cpp object_reader.cpp rope.cpp rope_parameters.cpp
+          rope_scaling.cpp stored_tensors.cpp tensor_binder.cpp
           ${CMAKE_CURRENT_BINARY_DIR}/built_in_texts.cpp
-  LINK ingot_checkpoint)
+  LINK ingot_checkpoint ingot_formats)

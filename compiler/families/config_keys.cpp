@@ -28,12 +28,14 @@ KeyType parseType(const ObjectReader &fields) {
 
 ConfigKey parseKey(const std::string &name, const ObjectReader &fields,
                    const ObjectReader::Names &names) {
-  fields.allowOnly({"type", "default", "default_from", "aliases", "supported", "keep_null"});
+  fields.allowOnly(
+      {"type", "default", "default_from", "aliases", "supported", "keep_null", "top_level"});
   ConfigKey key;
   key.name = name;
   key.aliases = fields.strings("aliases");
   key.type = parseType(fields);
   key.keepsNull = fields.flag("keep_null");
+  key.topLevel = fields.flag("top_level");
   key.supported = fields.list("supported");
 
   const auto hasType = [&](const Json &value) {
@@ -73,8 +75,9 @@ std::vector<ConfigKey> inDependencyOrder(std::vector<ConfigKey> pending) {
 } // namespace
 
 std::vector<ConfigKey> parseConfigKeys(const ObjectReader &own, const ObjectReader &inherited) {
-  if (const std::string reserved(kLayerName); own.has(reserved))
-    own.refuseField(reserved, "cannot be declared: that name is the layer's index");
+  for (const std::string_view name : {kLayerName, kLayerTypeName})
+    if (const std::string reserved(name); own.has(reserved))
+      own.refuseField(reserved, "cannot be declared: each layer gives that name a value");
   ObjectReader::Names names;
   for (const ObjectReader *declarations : {&own, &inherited})
     for (const std::string &name : declarations->fields())

@@ -1,57 +1,15 @@
 #include "compiler/families/describe_model.h"
 
-#include "compiler/checkpoint/quantization.h"
+#include "compiler/families/block_builder.h"
 #include "compiler/families/choose_family.h"
-#include "compiler/families/model_config.h"
-#include "compiler/families/rope.h"
-#include "compiler/families/tensor_binder.h"
+#include "compiler/families/size_limits.h"
 #include "runtime/support/error.h"
 
-#include <array>
-#include <numeric>
+#include <algorithm>
 
 namespace ingot {
 namespace family {
 namespace {
-
-// Far above any real model, and low enough that no product of sizes overflows.
-constexpr int64_t kMaxLayers = 4096;
-constexpr int64_t kMaxWidth = int64_t{1} << 20;
-constexpr int64_t kMaxHeadSize = 1024;
-constexpr int64_t kMaxVocabulary = int64_t{1} << 24;
-constexpr int64_t kMaxContext = int64_t{1} << 24;
-
-struct NamedActivation {
-  const char *name;
-  spec::Activation activation;
-};
-
-/// transformers' names. Those that share an entry differ only in rounding.
-constexpr auto kActivations = std::to_array<NamedActivation>({
-    {"silu", spec::Activation::Silu},
-    {"swish", spec::Activation::Silu},
-    {"gelu", spec::Activation::Gelu},
-    {"gelu_python", spec::Activation::Gelu},
-    {"gelu_new", spec::Activation::GeluTanh},
-    {"gelu_fast", spec::Activation::GeluTanh},
-    {"gelu_accurate", spec::Activation::GeluTanh},
-    {"gelu_pytorch_tanh", spec::Activation::GeluTanh},
-    {"gelu_python_tanh", spec::Activation::GeluTanh},
-    {"quick_gelu", spec::Activation::QuickGelu},
-    {"relu", spec::Activation::Relu},
-    {"relu2", spec::Activation::ReluSquared},
-});
-
-spec::Activation activationOf(const Formula &formula, const Scope &scope) {
-  const Json name = scope.evaluate(formula);
-  std::string known;
-  for (const NamedActivation &entry : kActivations) {
-    if (name == entry.name)
-      return entry.activation;
-    known += fmt::format("{}{}", known.empty() ? "" : ", ", entry.name);
-  }
-  scope.refuseValue(formula, "the activations that Ingot has are " + known);
-}
 
 ScalarType declaredType(const ModelConfig &config) {
   const std::string key = "torch_dtype";
@@ -66,131 +24,38 @@ ScalarType declaredType(const ModelConfig &config) {
          config.explain(key));
 }
 
-spec::Slice narrowed(spec::Slice slice, int64_t first, int64_t count) {
-  slice.first = first;
-  slice.count = count;
-  return slice;
+/// Empty strings for a family without types of layer.
+std::vector<std::string> layerTypesOf(const Description &family, const ModelConfig &config) {
+  const Scope scope(config);
+  std::vector<std::string> names(scope.size(family.layerCount, kMaxLayers, "the number of layers"));
+  if (!family.layerTypes)
+    return names;
+  const LayerTypes &types = *family.layerTypes;
+  const Json listed = scope.evaluate(types.listed);
+  if (!listed.is_null() && (!listed.is_array() || listed.size() != names.size()))
+    scope.refuseValue(types.listed,
+                      "must list a type for each layer, and " + scope.explain(family.layerCount));
+  for (size_t index = 0; index < names.size(); ++index) {
+    const Scope inLayer(config, static_cast<int64_t>(index));
+    const Json type = listed.is_null() ? inLayer.evaluate(types.otherwise) : listed[index];
+    if (!type.is_string() || std::ranges::count(types.supported, type.get<std::string>()) == 0)
+      inLayer.refuseValue(listed.is_null() ? types.otherwise : types.listed,
+                          fmt::format("layer {} has the type {}, and Ingot supports only {}", index,
+                                      describe(type), describe(types.supported)));
+    names[index] = type.get<std::string>();
+  }
+  return names;
 }
 
-/// Applies the blocks of a description, in one layer or outside the layers. Not thread-safe.
-class BlockBuilder {
-public:
-  struct Shared {
-    ModelConfig &config;
-    TensorBinder &tensors;
-    int64_t width;
-    int64_t context;
-  };
-
-  BlockBuilder(const Shared &model, const Scope &scope, std::string modulePrefix)
-      : model_(model), scope_(scope), modulePrefix_(std::move(modulePrefix)) {}
-
-  spec::Layer layer(const std::vector<Residual> &residuals) {
-    spec::Layer built;
-    for (const Residual &candidate : residuals)
-      if (scope_.holds(candidate.when))
-        built.residuals.push_back(residual(candidate));
-    if (built.residuals.empty())
-      scope_.refuseValue(residuals.back().when, "that leaves a layer with no residual");
-    return built;
-  }
-
-  spec::Norm norm(const Norm &norm) {
-    return {norm.kind, scope_.positiveNumber(norm.epsilon),
-            model_.tensors.vector(modulePrefix_ + norm.module + ".weight", model_.width),
-            bias(norm.module, norm.bias, model_.width)};
-  }
-
-  std::optional<spec::Slice> bias(const std::string &module, const Formula &present, int64_t size) {
-    if (!scope_.holds(present))
-      return std::nullopt;
-    return model_.tensors.vector(modulePrefix_ + module + ".bias", size);
-  }
-
-private:
-  spec::Residual residual(const Residual &residual) {
-    spec::Residual built{norm(residual.norm), {}};
-    for (const Branch &branch : residual.branches)
-      if (scope_.holds(branch.when))
-        std::visit([&](const auto &kind) { built.branches.emplace_back(block(kind)); },
-                   branch.block);
-    if (built.branches.empty())
-      scope_.refuseValue(residual.branches.back().when, "that leaves a residual with no branch");
-    return built;
-  }
-
-  spec::Attention block(const Attention &attention) {
-    spec::Attention built;
-    built.headSize = scope_.size(attention.headSize, kMaxHeadSize, "the head size");
-    built.heads = scope_.size(attention.heads, kMaxWidth / built.headSize,
-                              fmt::format("the number of heads of size {}", built.headSize));
-    built.kvHeads = scope_.size(attention.kvHeads, kMaxWidth, "the number of KV heads");
-    if (built.heads % built.kvHeads != 0)
-      scope_.refuseValue(attention.heads, "must be a multiple of the number of KV heads, and " +
-                                              scope_.explain(attention.kvHeads));
-    built.scale = scope_.positiveNumber(attention.scale);
-    if (attention.rope && scope_.holds(attention.rope->when)) {
-      if (built.headSize % 2 != 0)
-        scope_.refuseValue(attention.headSize, "RoPE needs an even head size");
-      built.rope =
-          describeRope(*attention.rope, scope_, model_.config, built.headSize, model_.context);
-    }
-
-    const int64_t queryWidth = built.heads * built.headSize;
-    const int64_t kvWidth = built.kvHeads * built.headSize;
-    const std::vector<spec::Linear> parts =
-        inputs(attention.inputs, {queryWidth, kvWidth, kvWidth});
-    built.query = parts[0];
-    built.key = parts[1];
-    built.value = parts[2];
-    built.output = linear(attention.output, model_.width, queryWidth);
-    return built;
-  }
-
-  spec::FeedForward block(const FeedForward &feedForward) {
-    spec::FeedForward built;
-    built.activation = activationOf(feedForward.activation, scope_);
-    const int64_t width = scope_.size(feedForward.width, kMaxWidth, "the feed-forward width");
-    const std::vector<spec::Linear> parts =
-        inputs(feedForward.inputs, std::vector<int64_t>(feedForward.gated ? 2 : 1, width));
-    if (feedForward.gated)
-      built.gate = parts.front();
-    built.up = parts.back();
-    built.down = linear(feedForward.down, model_.width, width);
-    return built;
-  }
-
-  /// A linear for each width: from a projection of its own, or cut in order from the only one.
-  std::vector<spec::Linear> inputs(const std::vector<Projection> &projections,
-                                   const std::vector<int64_t> &widths) {
-    std::vector<spec::Linear> parts;
-    if (projections.size() == widths.size()) {
-      for (size_t i = 0; i < widths.size(); ++i)
-        parts.push_back(linear(projections[i], widths[i], model_.width));
-      return parts;
-    }
-    const spec::Linear fused =
-        linear(projections.front(), std::reduce(widths.begin(), widths.end()), model_.width);
-    int64_t first = 0;
-    for (const int64_t width : widths) {
-      parts.push_back({narrowed(fused.weight, first, width), std::nullopt});
-      if (fused.bias)
-        parts.back().bias = narrowed(*fused.bias, first, width);
-      first += width;
-    }
-    return parts;
-  }
-
-  spec::Linear linear(const Projection &projection, int64_t outputs, int64_t inputs) {
-    return {model_.tensors.matrix(modulePrefix_ + projection.module + ".weight", outputs, inputs,
-                                  projection.transposed),
-            bias(projection.module, projection.bias, outputs)};
-  }
-
-  Shared model_;
-  Scope scope_;
-  std::string modulePrefix_;
-};
+/// A window that covers the whole context hides nothing, and full attention is simpler.
+void dropIdleWindows(spec::Model &model) {
+  for (spec::Layer &layer : model.layers)
+    for (spec::Residual &residual : layer.residuals)
+      for (auto &branch : residual.branches)
+        if (auto *attention = std::get_if<spec::Attention>(&branch);
+            attention != nullptr && attention->window >= model.maxContext)
+          attention->window = 0;
+}
 
 spec::Model buildModel(const Description &family, ModelConfig &config, TensorBinder &tensors) {
   const Scope scope(config);
@@ -198,36 +63,41 @@ spec::Model buildModel(const Description &family, ModelConfig &config, TensorBin
   model.family = family.name;
   model.overflowsF16 = family.overflowsF16;
   model.vocabSize = scope.size(family.vocabulary, kMaxVocabulary, "the vocabulary size");
-  model.maxContext = scope.size(family.context, kMaxContext, "the context length");
+  const int64_t context = scope.size(family.context, kMaxContext, "the context length");
   const int64_t width = scope.size(family.width, kMaxWidth, "the model's width");
-  const int64_t layerCount = scope.size(family.layerCount, kMaxLayers, "the number of layers");
+  const std::vector<std::string> layerTypes = layerTypesOf(family, config);
 
-  const std::string embedding = family.tokenEmbedding + ".weight";
-  const std::string head = family.head.module + ".weight";
+  const MatrixRequest head{family.head.module, model.vocabSize, width, /*isHead=*/true};
   if (scope.holds(family.head.tied)) {
-    std::tie(model.tokenEmbedding, model.head.weight) =
-        tensors.tiedMatrices(embedding, head, model.vocabSize, width);
+    std::tie(model.tokenEmbedding, model.head.weight) = tensors.tied(family.tokenEmbedding, head);
   } else {
-    model.tokenEmbedding = tensors.matrix(embedding, model.vocabSize, width);
-    model.head.weight = tensors.matrix(head, model.vocabSize, width);
+    model.tokenEmbedding = tensors.embedding(family.tokenEmbedding, model.vocabSize, width);
+    model.head.weight = tensors.projection(head);
   }
+  model.embeddingMultiplier = scope.positiveNumber(family.embeddingMultiplier);
   if (family.positionEmbedding)
-    model.positionEmbedding =
-        tensors.matrix(*family.positionEmbedding + ".weight", model.maxContext, width);
+    model.positionEmbedding = tensors.embedding(*family.positionEmbedding, context, width);
 
-  const BlockBuilder::Shared shared{config, tensors, width, model.maxContext};
-  for (int64_t index = 0; index < layerCount; ++index) {
+  RopeBuilder ropes(config, context);
+  const BlockBuilder::Shared shared{tensors, ropes, width};
+  for (int64_t index = 0; index < std::ssize(layerTypes); ++index) {
     BlockBuilder inLayer(
-        shared, Scope(config, index),
+        shared, Scope(config, index, layerTypes[index]),
         fmt::format("{}{}{}", family.beforeLayerIndex, index, family.afterLayerIndex));
     model.layers.push_back(inLayer.layer(family.residuals));
   }
-  BlockBuilder afterLayers(shared, scope, "");
-  model.finalNorm = afterLayers.norm(family.finalNorm);
-  model.head.bias = afterLayers.bias(family.head.module, family.head.bias, model.vocabSize);
+  model.longRopeAfter = ropes.longRopeAfter();
+  model.maxContext = family.positionEmbedding ? context : ropes.extendedContext();
+  dropIdleWindows(model);
+
+  model.finalNorm = BlockBuilder(shared, scope, "").norm(family.finalNorm, width);
+  model.head.bias = tensors.bias(head.module, model.head.weight, scope.holds(family.head.bias));
+  model.logitMultiplier = scope.positiveNumber(family.head.multiplier);
+  model.logitCap = scope.positiveNumberOrNone(family.head.cap);
 
   tensors.refuseUnusedTensors();
   model.parameters = tensors.parameters();
+  model.quantized = tensors.quantized();
   return model;
 }
 
@@ -239,12 +109,16 @@ spec::Model describeModel(const std::filesystem::path &folder, const Checkpoint 
   const std::string configFile = (folder / "config.json").string();
   const Json json = readJsonObject(configFile);
   const family::Description description = family::chooseFamily(json, configFile, familyFile);
-  refuseQuantizedCheckpoint(folder, json);
+  const std::unique_ptr<Format> format = detectFormat(folder, json, checkpoint);
   family::ModelConfig config(description, json, configFile);
   auto tensors = checkpoint != nullptr
-                     ? family::TensorBinder(description, *checkpoint, configFile)
-                     : family::TensorBinder(description, family::declaredType(config), configFile);
-  return family::buildModel(description, config, tensors);
+                     ? family::TensorBinder(description, format.get(), *checkpoint, configFile)
+                     : family::TensorBinder(description, format.get(), family::declaredType(config),
+                                            configFile);
+  spec::Model model = family::buildModel(description, config, tensors);
+  if (!model.quantized.empty())
+    model.format = format->name();
+  return model;
 }
 
 } // namespace ingot

@@ -2,9 +2,9 @@
 
 #include "compiler/families/built_in_texts.h"
 #include "compiler/families/config_keys.h"
-#include "compiler/families/object_reader.h"
+#include "compiler/families/inheritance.h"
+#include "compiler/families/layer_parser.h"
 
-#include <fmt/core.h>
 #include <fnmatch.h>
 
 #include <algorithm>
@@ -14,129 +14,32 @@ namespace {
 
 using Names = ObjectReader::Names;
 
-/// Residuals in a layer, or branches in a residual. Keeps the count of parameters within 63 bits.
-constexpr size_t kMaxParts = 8;
-
-std::vector<ObjectReader> parts(const ObjectReader &fields, const std::string &field) {
-  std::vector<ObjectReader> found = fields.objects(field);
-  if (found.empty() || found.size() > kMaxParts)
-    fields.refuseValue(field, fmt::format("a list of 1 to {} objects", kMaxParts));
-  return found;
-}
-
-Projection parseProjection(const ObjectReader &fields, const Names &names) {
-  fields.allowOnly({"module", "bias", "transposed"});
-  return {fields.string("module"), fields.formula("bias", names, "false"),
-          fields.flag("transposed")};
-}
-
-/// The projection `fused` if the block has it, else each of `separate`.
-std::vector<Projection> parseInputs(const ObjectReader &fields, const std::string &fused,
-                                    const std::vector<std::string> &separate, const Names &names) {
-  std::vector<Projection> inputs;
-  if (fields.has(fused))
-    inputs.push_back(parseProjection(fields.object(fused), names));
-  for (const std::string &field : separate) {
-    if (!fields.has(fused))
-      inputs.push_back(parseProjection(fields.object(field), names));
-    else if (fields.has(field))
-      fields.refuseField(field, "cannot be given together with " + fused);
-  }
-  return inputs;
-}
-
-Norm parseNorm(const ObjectReader &fields, const Names &names) {
-  fields.allowOnly({"kind", "module", "epsilon", "bias"});
-  const std::string kind = fields.string("kind");
-  if (kind != "rms" && kind != "layer")
-    fields.refuseValue("kind", "rms or layer");
-  return {kind == "rms" ? spec::Norm::Kind::Rms : spec::Norm::Kind::Layer, fields.string("module"),
-          fields.formula("epsilon", names), fields.formula("bias", names, "false")};
-}
-
-Rope parseRope(const ObjectReader &fields, const Names &names) {
-  fields.allowOnly({"when", "base", "parameters", "original_context"});
-  return {fields.formula("when", names, "true"), fields.formula("base", names),
-          fields.formula("parameters", names, "null"),
-          fields.formula("original_context", names, "null")};
-}
-
-Attention parseAttention(const ObjectReader &fields, const Names &names) {
-  fields.allowOnly({"kind", "when", "heads", "kv_heads", "head_size", "scale", "rope", "query",
-                    "key", "value", "query_key_value", "output"});
-  Attention attention;
-  attention.heads = fields.formula("heads", names);
-  attention.kvHeads = fields.formula("kv_heads", names, attention.heads.expression.text());
-  attention.headSize = fields.formula("head_size", names);
-  attention.scale =
-      fields.formula("scale", names, "(" + attention.headSize.expression.text() + ") ** -0.5");
-  if (fields.has("rope"))
-    attention.rope = parseRope(fields.object("rope"), names);
-  attention.inputs = parseInputs(fields, "query_key_value", {"query", "key", "value"}, names);
-  attention.output = parseProjection(fields.object("output"), names);
-  return attention;
-}
-
-FeedForward parseFeedForward(const ObjectReader &fields, const Names &names) {
-  fields.allowOnly({"kind", "when", "width", "activation", "gate", "up", "gate_up", "down"});
-  FeedForward feedForward;
-  feedForward.width = fields.formula("width", names);
-  feedForward.activation = fields.formula("activation", names);
-  feedForward.gated = fields.has("gate") || fields.has("gate_up");
-  if (feedForward.gated)
-    feedForward.inputs = parseInputs(fields, "gate_up", {"gate", "up"}, names);
-  else
-    feedForward.inputs.push_back(parseProjection(fields.object("up"), names));
-  feedForward.down = parseProjection(fields.object("down"), names);
-  return feedForward;
-}
-
-Branch parseBranch(const ObjectReader &fields, const Names &names) {
-  const std::string kind = fields.string("kind");
-  Formula when = fields.formula("when", names, "true");
-  if (kind == "attention")
-    return {std::move(when), parseAttention(fields, names)};
-  if (kind == "feed_forward")
-    return {std::move(when), parseFeedForward(fields, names)};
-  fields.refuseValue("kind", "attention or feed_forward");
-}
-
-Residual parseResidual(const ObjectReader &fields, const Names &names) {
-  fields.allowOnly({"when", "norm", "branches"});
-  Residual residual{
-      fields.formula("when", names, "true"), parseNorm(fields.object("norm"), names), {}};
-  for (const ObjectReader &branch : parts(fields, "branches"))
-    residual.branches.push_back(parseBranch(branch, names));
-  return residual;
-}
-
-void parseLayers(const ObjectReader &fields, Names names, Description &family) {
-  fields.allowOnly({"count", "prefix", "residuals"});
-  family.layerCount = fields.formula("count", names);
-
-  constexpr std::string_view kPlaceholder = "{layer}";
-  const std::string prefix = fields.string("prefix");
-  const size_t index = prefix.find(kPlaceholder);
-  if (index == std::string::npos || index != prefix.rfind(kPlaceholder))
-    fields.refuseValue("prefix", "a name that holds {layer} once");
-  family.beforeLayerIndex = prefix.substr(0, index);
-  family.afterLayerIndex = prefix.substr(index + kPlaceholder.size());
-
-  names.emplace(kLayerName);
-  for (const ObjectReader &residual : parts(fields, "residuals"))
-    family.residuals.push_back(parseResidual(residual, names));
-}
-
 Head parseHead(const ObjectReader &fields, const Names &names) {
-  fields.allowOnly({"module", "bias", "tied"});
+  fields.allowOnly({"module", "bias", "tied", "multiplier", "cap"});
   return {fields.string("module"), fields.formula("bias", names, "false"),
-          fields.formula("tied", names, "false")};
+          fields.formula("tied", names, "false"), fields.formula("multiplier", names, "1"),
+          fields.formula("cap", names, "null")};
+}
+
+std::vector<PrefixAlias> parsePrefixes(const ObjectReader &fields) {
+  std::vector<PrefixAlias> aliases;
+  for (const std::string &prefix : fields.strings("optional_prefixes"))
+    aliases.push_back({prefix, ""});
+  if (fields.has("prefix_aliases")) {
+    const ObjectReader prefixes = fields.object("prefix_aliases");
+    for (const std::string &described : prefixes.fields())
+      for (const std::string &stored : prefixes.strings(described))
+        aliases.push_back({described, stored});
+  }
+  return aliases;
 }
 
 /// Returns the names of the keys, inherited ones included.
 Names parseConfigRules(const ObjectReader &fields, Description &family) {
   const Json commonJson = parseJson(commonKeysText().text, commonKeysText().file);
   const ObjectReader common(commonJson, commonKeysText().file);
+  if (fields.has("config_section"))
+    family.configSection = fields.string("config_section");
   family.keys = parseConfigKeys(fields.object("config"), common.object("config"));
   for (const ObjectReader *source : {&fields, &common})
     std::ranges::move(source->strings("ignored_config"),
@@ -162,11 +65,30 @@ bool Patterns::match(const std::string &name) const {
 }
 
 Description parseDescription(const Json &json, const std::string &source) {
-  const ObjectReader fields(json, source);
-  fields.allowOnly({"name", "model_types", "architectures", "config", "requirements",
-                    "ignored_config", "optional_prefixes", "skipped_tensors", "vocabulary",
-                    "context", "width", "token_embedding", "position_embedding", "layers",
-                    "final_norm", "head", "overflows_f16"});
+  const Json whole = withInheritedFields(json, source);
+  const ObjectReader fields(whole, source);
+  fields.allowOnly({"name",
+                    "extends",
+                    "model_types",
+                    "architectures",
+                    "config_section",
+                    "config",
+                    "requirements",
+                    "ignored_config",
+                    "optional_prefixes",
+                    "prefix_aliases",
+                    "skipped_tensors",
+                    "vocabulary",
+                    "context",
+                    "width",
+                    "token_embedding",
+                    "embedding_multiplier",
+                    "position_embedding",
+                    "blocks",
+                    "layers",
+                    "final_norm",
+                    "head",
+                    "overflows_f16"});
   Description family;
   family.source = source;
   family.name = fields.string("name");
@@ -176,16 +98,17 @@ Description parseDescription(const Json &json, const std::string &source) {
   family.architectures = fields.strings("architectures");
   const Names names = parseConfigRules(fields, family);
 
-  family.optionalPrefixes = fields.strings("optional_prefixes");
+  family.prefixAliases = parsePrefixes(fields);
   family.skippedTensors = {fields.strings("skipped_tensors")};
   family.overflowsF16 = fields.flag("overflows_f16");
   family.vocabulary = fields.formula("vocabulary", names);
   family.context = fields.formula("context", names);
   family.width = fields.formula("width", names);
   family.tokenEmbedding = fields.string("token_embedding");
+  family.embeddingMultiplier = fields.formula("embedding_multiplier", names, "1");
   if (fields.has("position_embedding"))
     family.positionEmbedding = fields.string("position_embedding");
-  parseLayers(fields.object("layers"), names, family);
+  parseLayers(fields, names, family);
   family.finalNorm = parseNorm(fields.object("final_norm"), names);
   family.head = parseHead(fields.object("head"), names);
   return family;

@@ -3,6 +3,7 @@
 #include "compiler/families/expression.h"
 #include "compiler/families/model_spec.h"
 
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
@@ -12,8 +13,9 @@
 /// docs/families.md gives the meaning of each field.
 namespace ingot::family {
 
-/// The name by which expressions inside `layers` read the layer's index.
+/// The names by which expressions inside a layer read its index and its type.
 inline constexpr std::string_view kLayerName = "layer";
+inline constexpr std::string_view kLayerTypeName = "layer_type";
 
 /// An expression, and the file and field that hold it.
 struct Formula {
@@ -45,6 +47,8 @@ struct ConfigKey {
   std::optional<Formula> defaultFrom;
   /// An explicit null is a value, and does not ask for the default.
   bool keepsNull = false;
+  /// Where the keys are in a section of the config, this one is sought outside it first.
+  bool topLevel = false;
   /// Empty if any value of the type can be honoured.
   std::vector<Json> supported;
 };
@@ -64,16 +68,29 @@ struct Projection {
 struct Norm {
   spec::Norm::Kind kind = spec::Norm::Kind::Rms;
   std::string module;
-  Formula epsilon, bias;
+  Formula epsilon, bias, gainOffset;
+};
+
+/// A norm that a block can do without.
+struct OptionalNorm {
+  Norm norm;
+  Formula when;
+  /// For queries and keys: it spans the whole projection, and not each head.
+  bool acrossHeads = false;
 };
 
 struct Rope {
-  Formula when, base, parameters, originalContext;
+  Formula when, base, parameters, overrides, originalContext, adjacent;
+  /// How much of each head turns. At most one is set, and with neither all of it does.
+  std::optional<Formula> fraction, dimensions;
+  /// Types that mean another in this family.
+  std::map<std::string, std::string> typeAliases;
 };
 
 struct Attention {
-  Formula heads, kvHeads, headSize, scale;
+  Formula heads, kvHeads, headSize, scale, window, scoreCap;
   std::optional<Rope> rope;
+  std::optional<OptionalNorm> queryNorm, keyNorm;
   /// Query, key and value: three projections, or one that holds them in that order.
   std::vector<Projection> inputs;
   Projection output;
@@ -81,6 +98,8 @@ struct Attention {
 
 struct FeedForward {
   Formula width, activation;
+  /// Where AWQ stores divisors for the activation's output.
+  std::optional<std::string> activationModule;
   bool gated = false;
   /// The gate, if any, and up: a projection each, or one that holds them in that order.
   std::vector<Projection> inputs;
@@ -93,14 +112,25 @@ struct Branch {
 };
 
 struct Residual {
-  Formula when;
-  Norm norm;
+  Formula when, multiplier;
+  std::optional<OptionalNorm> norm, postNorm;
   std::vector<Branch> branches;
+};
+
+/// A layer's type is its entry in the list `listed`, or where that is null, `otherwise`.
+struct LayerTypes {
+  Formula listed, otherwise;
+  std::vector<std::string> supported;
 };
 
 struct Head {
   std::string module;
-  Formula bias, tied;
+  Formula bias, tied, multiplier, cap;
+};
+
+/// A checkpoint may have `stored` where a description's name starts with `described`.
+struct PrefixAlias {
+  std::string described, stored;
 };
 
 struct Description {
@@ -109,19 +139,22 @@ struct Description {
   std::string name;
   std::vector<std::string> modelTypes, architectures;
 
+  /// The object of config.json that holds the keys. Empty for the top level.
+  std::string configSection;
   /// Each key follows those that its default reads.
   std::vector<ConfigKey> keys;
   std::vector<Requirement> requirements;
   Patterns ignoredKeys;
 
-  std::vector<std::string> optionalPrefixes;
+  std::vector<PrefixAlias> prefixAliases;
   Patterns skippedTensors;
   bool overflowsF16 = false;
 
-  Formula vocabulary, context, width;
+  Formula vocabulary, context, width, embeddingMultiplier;
   std::string tokenEmbedding;
   std::optional<std::string> positionEmbedding;
   Formula layerCount;
+  std::optional<LayerTypes> layerTypes;
   /// The text before and after the index in the names of a layer's modules.
   std::string beforeLayerIndex, afterLayerIndex;
   std::vector<Residual> residuals;

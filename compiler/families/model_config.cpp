@@ -9,11 +9,23 @@
 #include <limits>
 
 namespace ingot::family {
+namespace {
+
+bool belongsToLayer(const std::string &name) {
+  return name == kLayerName || name == kLayerTypeName;
+}
+
+} // namespace
 
 ModelConfig::ModelConfig(const Description &family, const Json &config, std::string file)
     : file_(std::move(file)) {
+  const Section top{config, ""};
+  const Section section = keysSection(family, config);
+  const bool nested = !family.configSection.empty();
   for (const ConfigKey &key : family.keys) {
-    std::optional<Setting> setting = written(key, config);
+    std::optional<Setting> setting = nested && key.topLevel ? written(key, top) : std::nullopt;
+    if (!setting)
+      setting = written(key, section);
     settings_.emplace(key.name, setting ? std::move(*setting) : byDefault(key));
     check(key);
   }
@@ -22,7 +34,9 @@ ModelConfig::ModelConfig(const Description &family, const Json &config, std::str
     if (!scope.holds(requirement.condition))
       scope.refuseValue(requirement.condition,
                         "must be true, because " + printable(requirement.reason));
-  warnOfUnknownKeys(family, config);
+  warnOfUnknownKeys(family, section, true);
+  if (nested)
+    warnOfUnknownKeys(family, top, false);
 }
 
 std::string ModelConfig::explain(const std::string &key) const {
@@ -36,20 +50,30 @@ void ModelConfig::warnOnce(const std::string &message) {
     log::warn("{}: {}", file_, message);
 }
 
+ModelConfig::Section ModelConfig::keysSection(const Description &family, const Json &config) const {
+  if (family.configSection.empty())
+    return {config, ""};
+  const Json &values = member(config, family.configSection);
+  const std::string name = printable(family.configSection);
+  if (!values.is_null() && !values.is_object())
+    refuse("{}: {} is {}, but must be an object", file_, name, describe(values));
+  return {values, name + "."};
+}
+
 std::optional<ModelConfig::Setting> ModelConfig::written(const ConfigKey &key,
-                                                         const Json &config) const {
+                                                         const Section &section) const {
   std::vector<std::string> spellings = key.aliases;
   spellings.push_back(key.name);
   std::optional<Setting> chosen;
   for (const std::string &spelling : spellings) {
-    const Json &value = member(config, spelling);
-    if (isUnset(value) && !(key.keepsNull && config.contains(spelling)))
+    const Json &value = member(section.values, spelling);
+    if (isUnset(value) && !(key.keepsNull && section.values.contains(spelling)))
       continue;
     if (!chosen)
-      chosen = Setting{value, spelling, ""};
+      chosen = Setting{value, section.path + spelling, ""};
     else if (value != chosen->value)
-      log::warn("{}: {} is {}, but {} is {} and overrides it", file_, spelling, describe(value),
-                chosen->spelling, describe(chosen->value));
+      log::warn("{}: {} is {}, but {} is {} and overrides it", file_, section.path + spelling,
+                describe(value), chosen->spelling, describe(chosen->value));
   }
   return chosen;
 }
@@ -73,23 +97,25 @@ void ModelConfig::check(const ConfigKey &key) const {
            describe(key.supported.size() == 1 ? key.supported.front() : Json(key.supported)));
 }
 
-void ModelConfig::warnOfUnknownKeys(const Description &family, const Json &config) const {
-  std::set<std::string> known = {"model_type", "architectures"};
+void ModelConfig::warnOfUnknownKeys(const Description &family, const Section &section,
+                                    bool holdsAllKeys) const {
+  std::set<std::string> known = {"model_type", "architectures", family.configSection};
   for (const ConfigKey &key : family.keys) {
+    if (!holdsAllKeys && !key.topLevel)
+      continue;
     known.insert(key.name);
     known.insert(key.aliases.begin(), key.aliases.end());
   }
-  for (const auto &[key, value] : config.items())
+  for (const auto &[key, value] : section.values.items())
     if (!isUnset(value) && !known.contains(key) && !family.ignoredKeys.match(key))
-      log::warn("{}: {} is {}, but the {} family has no such key, so it has no effect", file_,
-                describe(key), describe(value), family.name);
+      log::warn("{}: {} is {}, but the {} family has no such key{}, so it has no effect", file_,
+                describe(section.path + key), describe(value), family.name,
+                holdsAllKeys ? "" : " outside " + family.configSection);
 }
 
 Json Scope::evaluate(const Formula &formula) const {
   try {
-    return formula.expression.evaluate([&](const std::string &name) {
-      return name == kLayerName ? Json(layer_.value()) : config_.value(name);
-    });
+    return formula.expression.evaluate([&](const std::string &name) { return valueOf(name); });
   } catch (const Error &error) {
     refuse("{} cannot be evaluated for {}{}: {}", formula.where, config_.file(),
            explainInputs(formula), error.what());
@@ -117,6 +143,10 @@ double Scope::positiveNumber(const Formula &formula) const {
   return value.get<double>();
 }
 
+double Scope::positiveNumberOrNone(const Formula &formula) const {
+  return isNull(formula) ? 0 : positiveNumber(formula);
+}
+
 std::string Scope::spelling(const Formula &formula) const {
   const std::string &text = formula.expression.text();
   return isLoneKey(formula) ? config_.spelling(text) : text;
@@ -137,17 +167,23 @@ void Scope::refuseValue(const Formula &formula, std::string_view objection) cons
   refuse("{}: {}, but {}", config_.file(), explain(formula), objection);
 }
 
+Json Scope::valueOf(const std::string &name) const {
+  if (name == kLayerName)
+    return layer_.value();
+  return name == kLayerTypeName ? Json(layerType_) : config_.value(name);
+}
+
 bool Scope::isLoneKey(const Formula &formula) const {
   const Expression &expression = formula.expression;
-  return expression.text() != kLayerName && expression.names().contains(expression.text());
+  return !belongsToLayer(expression.text()) && expression.names().contains(expression.text());
 }
 
 std::string Scope::explainInputs(const Formula &formula) const {
   std::string inputs;
   for (const std::string &name : formula.expression.names()) {
     inputs += inputs.empty() ? " (" : "; ";
-    inputs +=
-        name == kLayerName ? fmt::format("layer is {}", layer_.value()) : config_.explain(name);
+    inputs += belongsToLayer(name) ? fmt::format("{} is {}", name, describe(valueOf(name)))
+                                   : config_.explain(name);
   }
   return inputs.empty() ? inputs : inputs + ")";
 }

@@ -12,6 +12,14 @@ namespace {
 
 constexpr std::string_view kComment = "comment";
 
+std::string whyUnknown(const std::string &name) {
+  if (name == kLayerName)
+    return "has a value only inside a layer";
+  if (name == kLayerTypeName)
+    return "has a value only inside a layer, and only if layers.types is given";
+  return fmt::format("config does not declare. Declare it, or write '{}' for a string.", name);
+}
+
 } // namespace
 
 ObjectReader::ObjectReader(const Json &object, std::string source, std::string path)
@@ -53,6 +61,10 @@ ObjectReader ObjectReader::object(const std::string &field) const {
   return {value(field), source_, pathTo(field)};
 }
 
+ObjectReader ObjectReader::element(const std::string &field, size_t index) const {
+  return {value(field)[index], source_, fmt::format("{}[{}]", pathTo(field), index)};
+}
+
 bool ObjectReader::flag(const std::string &field) const {
   if (has(field) && !value(field).is_boolean())
     refuseValue(field, "true or false");
@@ -82,7 +94,7 @@ std::vector<ObjectReader> ObjectReader::objects(const std::string &field) const 
   std::vector<ObjectReader> result;
   result.reserve(count);
   for (size_t i = 0; i < count; ++i)
-    result.emplace_back(value(field)[i], source_, fmt::format("{}[{}]", pathTo(field), i));
+    result.push_back(element(field, i));
   return result;
 }
 
@@ -100,11 +112,7 @@ Formula ObjectReader::formula(const std::string &field, const Names &names,
   }
   for (const std::string &name : result.expression.names())
     if (!names.contains(name))
-      refuseField(field, name == kLayerName
-                             ? "reads layer, which has a value only inside layers.residuals"
-                             : fmt::format("reads {0}, which config does not declare. Declare it, "
-                                           "or write '{0}' for a string.",
-                                           name));
+      refuseField(field, fmt::format("reads {}, which {}", name, whyUnknown(name)));
   return result;
 }
 

@@ -25,6 +25,8 @@ public:
   const Json &value(const std::string &field) const;
   std::string string(const std::string &field) const;
   ObjectReader object(const std::string &field) const;
+  /// An object in the list `field`.
+  ObjectReader element(const std::string &field, size_t index) const;
 
   /// An absent field reads as false or empty.
   bool flag(const std::string &field) const;

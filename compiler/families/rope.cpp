@@ -1,146 +1,139 @@
 #include "compiler/families/rope.h"
 
-#include "compiler/checkpoint/model_files.h"
-#include "runtime/support/error.h"
-#include "runtime/support/text_format.h"
+#include "compiler/families/rope_scaling.h"
+#include "compiler/families/size_limits.h"
+
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
-
-// An error in a frequency is multiplied by the position, so the arithmetic here follows PyTorch's
-// step by step: tensors are f32, a Python scalar is rounded to f32 where it meets one, and
-// scalar / tensor is reciprocal(tensor) * scalar.
 
 namespace ingot::family {
 namespace {
 
-/// The object that a config calls rope_scaling or rope_parameters. Remembers which keys were read.
-class Parameters {
-public:
-  Parameters(const Formula &formula, const Scope &scope, ModelConfig &config)
-      : values_(scope.evaluate(formula)), name_(printable(scope.spelling(formula))),
-        config_(config) {
-    if (!values_.is_null() && !values_.is_object())
-      scope.refuseValue(formula, "RoPE's parameters must be an object or null");
-  }
+constexpr const char *kFractionKey = "partial_rotary_factor";
+constexpr const char *kOriginalKey = "original_max_position_embeddings";
 
-  const Json &get(const std::string &key) {
-    read_.insert(key);
-    return member(values_, key);
-  }
+enum class Type { Plain, Linear, Llama3, Yarn, LongRope };
 
-  double positiveNumber(const std::string &key, std::optional<double> fallback = std::nullopt) {
-    const Json &value = get(key);
-    if (value.is_null() && fallback)
-      return *fallback;
-    if (!isPositiveFloat(value))
-      refuseKey(key, "must be a positive number within the range of f32");
-    return value.get<double>();
-  }
-
-  [[noreturn]] void refuseKey(const std::string &key, std::string_view objection) const {
-    const Json &value = member(values_, key);
-    refuse("{}: {}.{} is {}, but {}", config_.file(), name_, printable(key),
-           value.is_null() ? "missing" : describe(value), objection);
-  }
-
-  void checkUnreadKeys() const {
-    for (const auto &[key, value] : values_.items()) {
-      if (value.is_null() || read_.contains(key))
-        continue;
-      if (value.is_object())
-        refuseKey(key, "this family does not have RoPE parameters for each type of layer");
-      config_.warnOnce(fmt::format("{}.{} is {}, but has no effect on this type of RoPE", name_,
-                                   key, describe(value)));
-    }
-  }
-
-private:
-  Json values_;
-  std::string name_;
-  ModelConfig &config_;
-  std::set<std::string> read_;
-};
-
-std::vector<float> unscaledFrequencies(double base, int64_t headSize) {
-  std::vector<float> frequencies;
-  for (int64_t i = 0; i < headSize; i += 2) {
-    const float exponent = static_cast<float>(i) / static_cast<float>(headSize);
-    // Rounded from double, so that the plan does not depend on the last bit of a library's powf.
-    const double power = std::pow(double{static_cast<float>(base)}, double{exponent});
-    frequencies.push_back(1.0F / static_cast<float>(power));
-  }
-  return frequencies;
+Type typeOf(const Rope &rope, RopeParameters &parameters) {
+  // transformers leaves the older key in place when it adds rope_type.
+  const bool hasOlderKey = !parameters.get("type").is_null();
+  const char *key = parameters.get("rope_type").is_null() && hasOlderKey ? "type" : "rope_type";
+  Json type = parameters.get(key);
+  if (type.is_string() && rope.typeAliases.contains(type.get<std::string>()))
+    type = rope.typeAliases.at(type.get<std::string>());
+  if (type.is_null() || type == "default")
+    return Type::Plain;
+  if (type == "linear")
+    return Type::Linear;
+  if (type == "llama3")
+    return Type::Llama3;
+  if (type == "yarn")
+    return Type::Yarn;
+  if (type == "longrope" || type == "su")
+    return Type::LongRope;
+  parameters.refuseKey(key, "Ingot supports only default, linear, llama3, yarn and longrope");
 }
 
-void scaleLinearly(std::vector<float> &frequencies, Parameters &parameters) {
-  const auto factor = static_cast<float>(parameters.positiveNumber("factor"));
-  for (float &frequency : frequencies)
-    frequency /= factor;
-}
-
-/// Divides long waves by the factor, keeps short ones, and blends those between.
-void scaleLikeLlama3(std::vector<float> &frequencies, Parameters &parameters,
-                     double originalContext) {
-  const auto factor = static_cast<float>(parameters.positiveNumber("factor"));
-  const double low = parameters.positiveNumber("low_freq_factor");
-  const double high = parameters.positiveNumber("high_freq_factor");
-  if (high < low)
-    parameters.refuseKey("high_freq_factor",
-                         fmt::format("must be at least low_freq_factor, {}", low));
-  for (float &frequency : frequencies) {
-    const float wavelength = (1.0F / frequency) * static_cast<float>(2 * std::numbers::pi);
-    if (wavelength > static_cast<float>(originalContext / low)) {
-      frequency /= factor;
-    } else if (wavelength >= static_cast<float>(originalContext / high)) {
-      const float turns = (1.0F / wavelength) * static_cast<float>(originalContext);
-      const float kept = (turns - static_cast<float>(low)) / static_cast<float>(high - low);
-      frequency = (1.0F - kept) * frequency / factor + kept * frequency;
-    }
+int64_t turnedDimensions(const Rope &rope, const Scope &scope, RopeParameters &parameters,
+                         int64_t headSize) {
+  if (!rope.fraction) {
+    if (parameters.positiveNumber(kFractionKey, 1) != 1)
+      parameters.refuseKey(kFractionKey, "in this family Ingot supports only 1");
+    if (!rope.dimensions)
+      return headSize;
+    const int64_t dimensions = scope.size(*rope.dimensions, headSize, "RoPE's part of a head");
+    if (dimensions % 2 != 0)
+      scope.refuseValue(*rope.dimensions, "RoPE turns dimensions in pairs");
+    return dimensions;
   }
+  const double fraction =
+      parameters.positiveNumber(kFractionKey, scope.positiveNumber(*rope.fraction));
+  const auto dimensions =
+      fraction > 1 ? 0 : static_cast<int64_t>(static_cast<double>(headSize) * fraction);
+  if (dimensions > 0 && dimensions % 2 == 0)
+    return dimensions;
+  const std::string objection =
+      fmt::format("RoPE must turn an even number of a head's {} dimensions", headSize);
+  if (parameters.get(kFractionKey).is_null())
+    scope.refuseValue(*rope.fraction, objection);
+  parameters.refuseKey(kFractionKey, objection);
 }
 
 /// As in transformers, a top-level key wins over the parameters' own.
-double originalContextOf(const Rope &rope, const Scope &scope, Parameters &parameters,
-                         int64_t context) {
-  const double own =
-      parameters.positiveNumber("original_max_position_embeddings", static_cast<double>(context));
-  return scope.evaluate(rope.originalContext).is_null()
+double originalContextOf(const Rope &rope, const Scope &scope, RopeParameters &parameters,
+                         double context) {
+  const double own = parameters.positiveNumber(kOriginalKey, context);
+  if (own < 1)
+    parameters.refuseKey(kOriginalKey, "must be at least 1");
+  return scope.isNull(rope.originalContext)
              ? own
-             : scope.positiveNumber(rope.originalContext);
+             : static_cast<double>(
+                   scope.size(rope.originalContext, kMaxContext, "the original context length"));
+}
+
+bool isFinite(const spec::Rope::Variant &variant, int64_t context) {
+  return std::isfinite(variant.magnitude) &&
+         std::ranges::all_of(variant.frequencies, [&](float frequency) {
+           return std::isfinite(frequency * static_cast<float>(context));
+         });
 }
 
 } // namespace
 
-spec::Rope describeRope(const Rope &rope, const Scope &scope, ModelConfig &config, int64_t headSize,
-                        int64_t context) {
-  Parameters parameters(rope.parameters, scope, config);
-  if (parameters.positiveNumber("partial_rotary_factor", 1) != 1)
-    parameters.refuseKey("partial_rotary_factor", "Ingot supports only 1");
-  const double base = parameters.positiveNumber("rope_theta", scope.positiveNumber(rope.base));
-  std::vector<float> frequencies = unscaledFrequencies(base, headSize);
+spec::Rope RopeBuilder::build(const Rope &rope, const Scope &scope, int64_t headSize) {
+  RopeParameters parameters(rope, scope, config_);
+  const Type type = typeOf(rope, parameters);
+  UnscaledRope unscaled;
+  unscaled.base = parameters.positiveNumber("rope_theta", scope.positiveNumber(rope.base));
+  unscaled.dimensions = turnedDimensions(rope, scope, parameters, headSize);
+  unscaled.context = static_cast<double>(context_);
+  if (type != Type::Plain && type != Type::Linear)
+    unscaled.originalContext = originalContextOf(rope, scope, parameters, unscaled.context);
 
-  // transformers leaves the older key in place when it adds rope_type.
-  const Json &olderType = parameters.get("type");
-  const Json &newerType = parameters.get("rope_type");
-  const Json &type = newerType.is_null() ? olderType : newerType;
-  if (type == "linear")
-    scaleLinearly(frequencies, parameters);
-  else if (type == "llama3")
-    scaleLikeLlama3(frequencies, parameters, originalContextOf(rope, scope, parameters, context));
-  else if (!type.is_null() && type != "default")
-    parameters.refuseKey(newerType.is_null() ? "type" : "rope_type",
-                         "Ingot supports only default, linear and llama3");
-  parameters.checkUnreadKeys();
+  spec::Rope built;
+  built.adjacent = scope.holds(rope.adjacent);
+  switch (type) {
+  case Type::Plain:
+    built.variants = {plainRope(unscaled)};
+    break;
+  case Type::Linear:
+    built.variants = {linearRope(unscaled, parameters)};
+    break;
+  case Type::Llama3:
+    built.variants = {llama3Rope(unscaled, parameters)};
+    break;
+  case Type::Yarn: {
+    built.variants = {yarnRope(unscaled, parameters)};
+    const double reach = std::min(unscaled.originalContext * stretchOf(unscaled, parameters),
+                                  static_cast<double>(kMaxContext));
+    extendedContext_ = std::max(extendedContext_, static_cast<int64_t>(reach));
+    break;
+  }
+  case Type::LongRope:
+    built.variants = {longRope(unscaled, parameters, "short_factor"),
+                      longRope(unscaled, parameters, "long_factor")};
+    if (unscaled.originalContext >= unscaled.context || built.variants[0] == built.variants[1])
+      built.variants.pop_back();
+    break;
+  }
+  parameters.warnOfUnreadKeys();
 
-  const auto givesFiniteAngles = [&](float frequency) {
-    return std::isfinite(frequency * static_cast<float>(context));
-  };
-  if (!std::ranges::all_of(frequencies, givesFiniteAngles))
-    scope.refuseValue(rope.parameters,
-                      fmt::format("with the base {} RoPE's angles are not finite", base));
-  return {{{std::move(frequencies)}}};
+  if (built.variants.size() > 1) {
+    const auto after = static_cast<int64_t>(unscaled.originalContext);
+    if (longRopeAfter_ != 0 && longRopeAfter_ != after)
+      parameters.refuseKey(kOriginalKey, fmt::format("all layers must take their long factors "
+                                                     "together, and an earlier one does after {}",
+                                                     longRopeAfter_));
+    longRopeAfter_ = after;
+  }
+  for (const spec::Rope::Variant &variant : built.variants)
+    if (!isFinite(variant, extendedContext_))
+      scope.refuseValue(
+          rope.parameters,
+          fmt::format("with the base {} RoPE's rotations are not finite", unscaled.base));
+  return built;
 }
 
 } // namespace ingot::family

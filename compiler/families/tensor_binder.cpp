@@ -1,48 +1,21 @@
 #include "compiler/families/tensor_binder.h"
 
+#include "compiler/families/stored_tensors.h"
 #include "runtime/support/error.h"
 #include "runtime/support/log.h"
-#include "runtime/support/narrow_float.h"
 
-#include <cstring>
 #include <numeric>
 
 namespace ingot::family {
-namespace {
 
-template <typename T>
-T loadElement(Bytes data, size_t index) {
-  T value;
-  std::memcpy(&value, data.data() + index * sizeof(T), sizeof(T));
-  return value;
-}
+TensorBinder::TensorBinder(const Description &family, const Format *format,
+                           const Checkpoint &checkpoint, std::string configFile)
+    : family_(family), format_(format), checkpoint_(&checkpoint),
+      configFile_(std::move(configFile)) {}
 
-float floatAt(const Tensor &tensor, size_t index) {
-  if (tensor.type == ScalarType::F32)
-    return loadElement<float>(tensor.data, index);
-  const auto bits = loadElement<uint16_t>(tensor.data, index);
-  return tensor.type == ScalarType::F16 ? f16ToFloat(bits) : bf16ToFloat(bits);
-}
-
-/// For float tensors of one shape.
-bool holdEqualValues(const Tensor &a, const Tensor &b) {
-  if (a.type == b.type && std::memcmp(a.data.data(), b.data.data(), a.data.size()) == 0)
-    return true;
-  const size_t count = a.data.size() / byteWidth(a.type);
-  for (size_t i = 0; i < count; ++i)
-    if (floatAt(a, i) != floatAt(b, i))
-      return false;
-  return true;
-}
-
-} // namespace
-
-TensorBinder::TensorBinder(const Description &family, const Checkpoint &checkpoint,
+TensorBinder::TensorBinder(const Description &family, const Format *format, ScalarType type,
                            std::string configFile)
-    : family_(family), checkpoint_(&checkpoint), configFile_(std::move(configFile)) {}
-
-TensorBinder::TensorBinder(const Description &family, ScalarType type, std::string configFile)
-    : family_(family), assumedType_(type), configFile_(std::move(configFile)) {}
+    : family_(family), format_(format), assumedType_(type), configFile_(std::move(configFile)) {}
 
 spec::Slice TensorBinder::vector(const std::string &name, int64_t size) {
   spec::Slice slice = bind(name, {size});
@@ -50,34 +23,71 @@ spec::Slice TensorBinder::vector(const std::string &name, int64_t size) {
   return slice;
 }
 
-spec::Slice TensorBinder::matrix(const std::string &name, int64_t outputs, int64_t inputs,
-                                 bool transposed) {
-  spec::Slice slice = transposed ? bind(name, {inputs, outputs}) : bind(name, {outputs, inputs});
-  slice.transposed = transposed;
-  slice.count = outputs;
-  slice.inputs = inputs;
-  return slice;
+spec::Slice TensorBinder::embedding(const std::string &module, int64_t rows, int64_t width) {
+  return floatMatrix({.module = module, .outputs = rows, .inputs = width});
 }
 
-std::pair<spec::Slice, spec::Slice> TensorBinder::tiedMatrices(const std::string &source,
-                                                               const std::string &target,
-                                                               int64_t outputs, int64_t inputs) {
-  const std::optional<std::string> storedTarget = storedName(target);
-  const bool onlyTargetIsStored = storedTarget && !storedName(source);
-  const spec::Slice shared = matrix(onlyTargetIsStored ? target : source, outputs, inputs);
-  if (!storedTarget || *storedTarget == shared.tensor)
+spec::Slice TensorBinder::projection(const MatrixRequest &request) {
+  const std::optional<spec::Slice> slice = quantizedMatrix(request);
+  if (!slice)
+    return floatMatrix(request);
+  countParameters(slice->tensor, {request.outputs, request.inputs});
+  return *slice;
+}
+
+std::optional<spec::Slice> TensorBinder::bias(const std::string &module, const spec::Slice &weight,
+                                              bool expected) {
+  const std::string name = module + ".bias";
+  if (expected)
+    return vector(name, weight.count);
+  // AutoGPTQ gives every projection a bias.
+  if (const auto stored = storedName(name); stored && quantized_.contains(weight.tensor)) {
+    checkedType(*stored, {weight.count});
+    const Tensor &tensor = checkpoint_->tensors().at(*stored);
+    if (std::cmp_not_equal(countZeros(tensor), weight.count))
+      refuse("{}: tensor {} is not all zero, but {} gives that projection no bias. Check that the "
+             "config belongs to these weights.",
+             tensor.file, describe(*stored), configFile_);
+    uncounted_.insert(*stored);
+  }
+  return std::nullopt;
+}
+
+std::optional<spec::Slice> TensorBinder::divisors(const std::string &name, int64_t size) {
+  const std::optional<std::string> stored = storedName(name);
+  if (!stored)
+    return std::nullopt;
+  const ScalarType type = checkedType(*stored, {size});
+  if (const Tensor &tensor = checkpoint_->tensors().at(*stored); countZeros(tensor) != 0)
+    refuse("{}: tensor {} holds a zero, but activations are divided by it. Quantize the model "
+           "again.",
+           tensor.file, describe(*stored));
+  uncounted_.insert(*stored);
+  return spec::Slice{.tensor = *stored, .type = type, .count = size};
+}
+
+std::pair<spec::Slice, spec::Slice> TensorBinder::tied(const std::string &embeddingModule,
+                                                       const MatrixRequest &head) {
+  if (const std::optional<spec::Slice> quantizedHead = quantizedMatrix(head))
+    return {embedding(embeddingModule, head.outputs, head.inputs), *quantizedHead};
+
+  const std::optional<std::string> storedHead = storedName(head.module + ".weight");
+  const bool onlyHeadIsStored = storedHead && !storedName(embeddingModule + ".weight");
+  const spec::Slice shared =
+      embedding(onlyHeadIsStored ? head.module : embeddingModule, head.outputs, head.inputs);
+  if (!storedHead || *storedHead == shared.tensor)
     return {shared, shared};
 
-  checkedType(*storedTarget, {outputs, inputs});
+  checkedType(*storedHead, {head.outputs, head.inputs});
   const auto &tensors = checkpoint_->tensors();
-  if (holdEqualValues(tensors.at(shared.tensor), tensors.at(*storedTarget))) {
-    duplicates_.insert(*storedTarget);
+  if (holdEqualValues(tensors.at(shared.tensor), tensors.at(*storedHead))) {
+    uncounted_.insert(*storedHead);
     return {shared, shared};
   }
   log::warn("{} ties {} to {}, but the checkpoint holds different values for them. Using both, as "
             "transformers does.",
-            configFile_, *storedTarget, shared.tensor);
-  return {shared, matrix(target, outputs, inputs)};
+            configFile_, *storedHead, shared.tensor);
+  return {shared, floatMatrix(head)};
 }
 
 void TensorBinder::refuseUnusedTensors() const {
@@ -85,8 +95,8 @@ void TensorBinder::refuseUnusedTensors() const {
     return;
   std::vector<std::string> unused;
   for (const auto &[name, tensor] : checkpoint_->tensors())
-    if (!boundShapes_.contains(name) && !duplicates_.contains(name) &&
-        !family_.skippedTensors.match(name))
+    if (!countedShapes_.contains(name) && !uncounted_.contains(name) &&
+        !family_.skippedTensors.match(name) && (format_ == nullptr || !format_->skips(name)))
       unused.push_back(name);
   if (!unused.empty())
     refuse("{} holds tensor {}, which the model that {} describes does not use ({} unused in "
@@ -97,21 +107,40 @@ void TensorBinder::refuseUnusedTensors() const {
 
 int64_t TensorBinder::parameters() const {
   int64_t total = 0;
-  for (const auto &[name, shape] : boundShapes_)
+  for (const auto &[name, shape] : countedShapes_)
     total += std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies<>());
   return total;
 }
 
 std::optional<std::string> TensorBinder::storedName(const std::string &name) const {
-  if (checkpoint_ == nullptr)
+  return checkpoint_ == nullptr ? std::nullopt : storedTensor(family_, *checkpoint_, name);
+}
+
+spec::Slice TensorBinder::floatMatrix(const MatrixRequest &request) {
+  const std::string name = request.module + ".weight";
+  spec::Slice slice = request.transposed ? bind(name, {request.inputs, request.outputs})
+                                         : bind(name, {request.outputs, request.inputs});
+  slice.transposed = request.transposed;
+  slice.count = request.outputs;
+  slice.inputs = request.inputs;
+  return slice;
+}
+
+std::optional<spec::Slice> TensorBinder::quantizedMatrix(MatrixRequest request) {
+  if (format_ == nullptr)
     return std::nullopt;
-  const auto &tensors = checkpoint_->tensors();
-  if (tensors.contains(name))
-    return name;
-  for (const std::string &prefix : family_.optionalPrefixes)
-    if (name.starts_with(prefix) && tensors.contains(name.substr(prefix.size())))
-      return name.substr(prefix.size());
-  return std::nullopt;
+  if (checkpoint_ != nullptr) {
+    const std::optional<std::string> stored = storedModule(family_, *checkpoint_, request.module);
+    if (!stored)
+      return std::nullopt;
+    request.module = *stored;
+  }
+  const std::shared_ptr<const QuantizedMatrix> matrix = format_->matrix(request);
+  if (!matrix)
+    return std::nullopt;
+  uncounted_.insert(matrix->tensors.begin(), matrix->tensors.end());
+  quantized_.emplace(matrix->tensor, matrix);
+  return spec::Slice{.tensor = matrix->tensor, .count = request.outputs, .inputs = request.inputs};
 }
 
 spec::Slice TensorBinder::bind(const std::string &name, const std::vector<int64_t> &shape) {
@@ -119,17 +148,34 @@ spec::Slice TensorBinder::bind(const std::string &name, const std::vector<int64_
   if (checkpoint_ != nullptr) {
     const std::optional<std::string> stored = storedName(name);
     if (!stored)
-      refuse("the checkpoint has no tensor {}, which the model that {} describes needs. Check that "
-             "the config belongs to these weights.",
-             describe(name), configFile_);
+      refuse("the checkpoint has no tensor {}, which the model that {} describes needs. {}",
+             describe(name), configFile_, adviceOnMissing(name));
     slice.tensor = *stored;
     slice.type = checkedType(*stored, shape);
   }
-  const std::vector<int64_t> &earlier = boundShapes_.try_emplace(slice.tensor, shape).first->second;
-  if (earlier != shape)
-    refuse("{} uses tensor {} with two shapes, {} and {}", family_.source, describe(name),
-           describe(earlier), describe(shape));
+  countParameters(slice.tensor, shape);
   return slice;
+}
+
+void TensorBinder::countParameters(const std::string &tensor, const std::vector<int64_t> &shape) {
+  const std::vector<int64_t> &earlier = countedShapes_.try_emplace(tensor, shape).first->second;
+  if (earlier != shape)
+    refuse("{} uses tensor {} with two shapes, {} and {}", family_.source, describe(tensor),
+           describe(earlier), describe(shape));
+}
+
+std::string TensorBinder::adviceOnMissing(const std::string &name) const {
+  const std::string module = name.substr(0, name.rfind('.'));
+  for (const char *codes : {".qweight", ".weight_packed"})
+    if (const auto packed = storedName(module + codes); packed && !uncounted_.contains(*packed))
+      return fmt::format("It has {}, but {}", describe(*packed),
+                         format_ == nullptr
+                             ? "nothing says how that is quantized. Add the quantizer's settings."
+                             : "Ingot reads that module only as floats. Leave it unquantized.");
+  if (format_ != nullptr && format_->name().starts_with("SqueezeLLM"))
+    return "SqueezeLLM's files for LLaMA-1 and Vicuna-1.1 hold only the projections: copy the "
+           "embeddings, the norms and the head into the file from the base model.";
+  return "Check that the config belongs to these weights.";
 }
 
 ScalarType TensorBinder::checkedType(const std::string &stored,

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "compiler/families/model_config.h"
+
+namespace ingot::family {
+
+/// The function that transformers computes under the name that `formula` gives.
+spec::Activation activationOf(const Formula &formula, const Scope &scope);
+
+} // namespace ingot::family

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "compiler/checkpoint/checkpoint.h"
+#include "compiler/families/description.h"
+
+namespace ingot::family {
+
+/// The checkpoint's spelling of a tensor that a description names, if it has that tensor.
+std::optional<std::string> storedTensor(const Description &family, const Checkpoint &checkpoint,
+                                        const std::string &name);
+
+/// The checkpoint's spelling of a module, if it has any tensor of that module.
+std::optional<std::string> storedModule(const Description &family, const Checkpoint &checkpoint,
+                                        const std::string &module);
+
+/// These take F32, F16 and BF16 tensors, and the two must have one shape.
+bool holdEqualValues(const Tensor &a, const Tensor &b);
+size_t countZeros(const Tensor &tensor);
+
+} // namespace ingot::family
