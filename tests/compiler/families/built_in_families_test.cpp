@@ -14,6 +14,30 @@ spec::Activation functionNamed(const Json &name) {
   return functions.at(name.get<std::string>());
 }
 
+void expectAttention(const spec::Model &model, size_t layer, const Json &facts) {
+  SCOPED_TRACE(layer);
+  const spec::Attention &attention = attentionOf(model, layer);
+  EXPECT_DOUBLE_EQ(attention.scale, facts.at("scale").get<double>());
+  EXPECT_EQ(attention.scoreCap, facts.at("cap").get<double>());
+  const auto window = facts.at("window").get<int64_t>();
+  EXPECT_EQ(attention.window, window < model.maxContext ? window : 0);
+
+  const Json &rope = facts.at("rope");
+  if (rope.is_null()) {
+    EXPECT_EQ(attention.rope.has_value(), model.family == "gptj");
+    return;
+  }
+  ASSERT_TRUE(attention.rope);
+  std::vector<std::vector<float>> frequencies;
+  for (const spec::Rope::Variant &variant : attention.rope->variants) {
+    frequencies.push_back(variant.frequencies);
+    EXPECT_EQ(variant.magnitude, rope.at("magnitude").get<float>());
+  }
+  EXPECT_EQ(frequencies, rope.at("frequencies").get<decltype(frequencies)>());
+  EXPECT_EQ(model.longRopeAfter, rope.value("after", 0));
+  EXPECT_FALSE(attention.rope->adjacent);
+}
+
 TEST_F(BuiltInFamily, AgreesWithTransformersOnEveryRecordedConfig) {
   ASSERT_FALSE(recorded().empty());
   for (const auto &[name, facts] : recorded()) {
@@ -27,13 +51,11 @@ TEST_F(BuiltInFamily, AgreesWithTransformersOnEveryRecordedConfig) {
     EXPECT_EQ(model.maxContext, facts.at("context").get<int64_t>());
     EXPECT_EQ(model.finalNorm.epsilon, facts.at("epsilon").get<double>());
     EXPECT_EQ(feedForwardOf(model).activation, functionNamed(facts.at("function")));
-    ASSERT_EQ(model.layers.size(), facts.at("scales").size());
-    for (size_t layer = 0; layer < model.layers.size(); ++layer) {
-      const spec::Attention &attention = attentionOf(model, layer);
-      EXPECT_DOUBLE_EQ(attention.scale, facts.at("scales")[layer].get<double>());
-      EXPECT_EQ(attention.rope ? attention.rope->variants[0].frequencies : std::vector<float>{},
-                facts.value("frequencies", std::vector<float>{}));
-    }
+    EXPECT_EQ(model.logitCap, facts.at("logit_cap").get<double>());
+    ASSERT_EQ(model.layers.size(), facts.at("layers").size());
+    for (size_t layer = 0; layer < model.layers.size(); ++layer)
+      expectAttention(model, layer,
+                      facts.at("attentions")[facts.at("layers")[layer].get<size_t>()]);
     tensors.clear();
     EXPECT_EQ(build().parameters, model.parameters);
   }
@@ -172,13 +194,14 @@ TEST_F(BuiltInFamily, RefusesWhatLlamaCannotHonour) {
       {R"({"model_type": null})", "model_type is missing"},
       {R"({"architectures": ["LlamaForSequenceClassification"]})", "not a causal language model"},
       {R"({"architectures": "LlamaForCausalLM"})", "must be a list"},
-      {R"({"quantization_config": {"quant_method": "gptq"}})", "gptq"},
+      {R"({"quantization_config": {"quant_method": "exl3"}})", "exl3"},
       {R"({"is_causal": false})", "is_causal is false, but Ingot supports only true"},
       {R"({"rope_interleaved": true})", "rope_interleaved is true"},
       {R"({"partial_rotary_factor": 0.5})", "partial_rotary_factor is 0.5"},
       {R"({"rope_parameters": {"partial_rotary_factor": 0.5}})", ".partial_rotary_factor is 0.5"},
       {R"({"rope_scaling": {"type": "spiral"}})", R"(rope_scaling.type is "spiral")"},
-      {R"({"rope_parameters": {"rope_type": "yarn"}})", R"(rope_parameters.rope_type is "yarn")"},
+      {R"({"rope_parameters": {"rope_type": "dynamic"}})",
+       R"(rope_parameters.rope_type is "dynamic")"},
       {R"({"rope_scaling": {"type": "linear"}})", "rope_scaling.factor is missing"},
       {R"({"rope_scaling": {"type": "linear", "factor": 0}})", "factor is 0"},
       {R"({"rope_scaling": {"type": "linear", "factor": 1e-37}})", "not finite"},

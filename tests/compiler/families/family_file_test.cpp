@@ -86,25 +86,68 @@ TEST_F(FamilyFile, RefusesFaultyDescriptionsByField) {
 }
 
 TEST_F(FamilyFile, AnyFieldOfAnyTypeIsTakenOrRefusedByName) {
-  std::set<std::string> fields;
-  const Json leaves = family.flatten();
-  for (const auto &leaf : leaves.items())
-    for (Json::json_pointer field(leaf.key()); !field.empty(); field.pop_back())
-      fields.insert(field.to_string());
+  damageEachField(family, [&] { EXPECT_EQ(build().layers.size(), 3U); });
+}
 
-  const Json valid = family;
-  const Json oddValues = Json::parse(R"([null, true, -1, 1e300, "", "'\n'", [], [[]], {}])");
-  for (const std::string &field : fields) {
-    for (const Json &value : oddValues) {
-      family = valid;
-      family[Json::json_pointer(field)] = value;
-      try {
-        EXPECT_EQ(build().layers.size(), 3U);
-      } catch (const Error &error) {
-        EXPECT_EQ(error.kind(), ErrorKind::Refused);
-        EXPECT_THAT(error.what(), testing::MatchesRegex("[^\n]*(family|config).json[^\n]*"));
-      }
-    }
+TEST_F(FamilyFile, AnyFieldOfAnExtensionIsTakenOrRefusedByName) {
+  for (const auto &[file, recordName] : {std::pair("gemma3_text", "gemma3-v4"),
+                                         {"gemma3", "gemma3-multimodal"},
+                                         {"phi3", "longrope-as-yarn"}}) {
+    load(recordName);
+    tensors.clear();
+    family = readJsonObject(std::string("compiler/families/descriptions/") + file + ".json");
+    damageEachField(family, [&] { EXPECT_GT(build().parameters, 0); });
+  }
+}
+
+TEST_F(FamilyFile, AnExtensionChangesOnlyWhatItNames) {
+  load("qwen3");
+  const spec::Model base = build();
+  family = Json::parse(R"({
+    "name": "mine", "extends": "qwen3", "model_types": ["mine"],
+    "config": {"rms_norm_eps": {"type": "number", "default": 0.5}, "use_mrope": null},
+    "ignored_config": ["extra"],
+    "skipped_tensors": ["*.k_norm.weight"],
+    "blocks": {"attention": {"key_norm": null, "query_norm": {"when": "layer != 1"},
+                             "rope": {"adjacent": true}}}})");
+  tensors.erase("model.layers.1.self_attn.q_norm.weight");
+  tensors["rotary_emb.inv_freq"] = zeros({1});
+  const spec::Model model = build(R"({"model_type": "mine", "extra": 1, "pretraining_tp": 1})");
+  EXPECT_EQ(warnings, "");
+  EXPECT_EQ(model.family, "mine");
+  EXPECT_EQ(model.finalNorm.epsilon, 0.5);
+  EXPECT_FALSE(attentionOf(model).keyNorm);
+  EXPECT_FALSE(attentionOf(model, 1).queryNorm);
+  EXPECT_EQ(attentionOf(model).queryNorm->gain, attentionOf(base).queryNorm->gain);
+  EXPECT_TRUE(attentionOf(model).rope->adjacent);
+  EXPECT_EQ(attentionOf(model).rope->variants, attentionOf(base).rope->variants);
+
+  build(R"({"model_type": "mine", "use_mrope": true})");
+  EXPECT_THAT(warnings, testing::HasSubstr("has no such key"));
+  EXPECT_THAT(building(), isRefused(R"(describes ["mine"])"));
+}
+
+TEST_F(FamilyFile, RefusesFaultyExtensionsByField) {
+  load("gemma3-v4");
+  const Refusals refusals = {
+      {R"({"extends": "lama"})", R"(extends is "lama", but must be one of the built-in)"},
+      {R"({"config": {"head_dim": null}})", "blocks.attention.head_size reads head_dim"},
+      {R"({"config": {"layer_type": {"type": "size"}}})", "layer_type cannot be declared"},
+      {R"({"layers": {"types": null}})", "only if layers.types is given"},
+      {R"({"layers": {"types": {"otherwise": "layer"}}})", "layer 0 has the type 0"},
+      {R"({"layers": {"types": {"listed": "layer"}}})", "types.listed reads layer"},
+      {R"({"blocks": {"attention": null}})", R"(has "attention", which is not among blocks)"},
+      {R"({"blocks": {"unused": {"kind": "attention"}}})", "blocks.unused.heads is missing"},
+      {R"({"blocks": {"attention": {"key_norm": {"kind": "layer"}}}})", "rms for queries and keys"},
+      {R"({"blocks": {"attention": {"rope": {"fraction": 1, "dimensions": 2}}}})",
+       "together with fraction"},
+      {R"({"final_norm": {"when": false}})", "final_norm.when is not a known field"},
+  };
+  for (const auto &[fields, message] : refusals) {
+    family = Json::parse(
+        R"({"name": "mine", "extends": "gemma3_text", "model_types": ["gemma3_text"]})");
+    family.update(Json::parse(fields));
+    EXPECT_THAT(building(), isRefused(message));
   }
 }
 

@@ -5,7 +5,9 @@
 #include "tests/support/errors.h"
 #include "tests/support/scratch_folder.h"
 
+#include <functional>
 #include <numeric>
+#include <set>
 
 namespace ingot::test {
 
@@ -37,6 +39,31 @@ inline const spec::Attention &attentionOf(const spec::Model &model, size_t layer
 
 inline const spec::FeedForward &feedForwardOf(const spec::Model &model, size_t layer = 0) {
   return std::get<spec::FeedForward>(model.layers.at(layer).residuals.back().branches.back());
+}
+
+/// Sets each field of `json` in turn to values of every type. `attempt` must then succeed, or be
+/// refused in one line that names a file.
+inline void damageEachField(Json &json, const std::function<void()> &attempt) {
+  std::set<std::string> fields;
+  const Json leaves = json.flatten();
+  for (const auto &leaf : leaves.items())
+    for (Json::json_pointer field(leaf.key()); !field.empty(); field.pop_back())
+      fields.insert(field.to_string());
+
+  const Json valid = json;
+  const Json oddValues = Json::parse(R"([null, true, -1, 1e300, "", "'\n'", [], [[]], {}])");
+  for (const std::string &field : fields) {
+    for (const Json &value : oddValues) {
+      json[Json::json_pointer(field)] = value;
+      try {
+        attempt();
+      } catch (const Error &error) {
+        EXPECT_EQ(error.kind(), ErrorKind::Refused);
+        EXPECT_THAT(error.what(), testing::MatchesRegex("[^\n]*(family|config).json[^\n]*"));
+      }
+      json = valid;
+    }
+  }
 }
 
 /// A model folder that a test edits, then describes.

@@ -1,4 +1,4 @@
-"""Records what transformers makes of each config below, in transformers.jsonl beside this file."""
+"""Records what transformers makes of each of CONFIGS, in transformers.jsonl beside this file."""
 
 import copy
 import json
@@ -9,66 +9,9 @@ from typing import Any
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 from transformers.activations import ACT2FN
+from transformers.modeling_rope_utils import ROPE_INIT_FUNCTIONS
 
-Config = dict[str, Any]
-
-LLAMA: Config = {
-    "model_type": "llama",
-    "vocab_size": 11,
-    "hidden_size": 8,
-    "intermediate_size": 12,
-    "num_hidden_layers": 2,
-    "num_attention_heads": 2,
-}
-GPT2: Config = {
-    "model_type": "gpt2",
-    "vocab_size": 11,
-    "n_embd": 8,
-    "n_head": 2,
-    "n_layer": 3,
-    "n_positions": 6,
-}
-LONG: Config = {**LLAMA, "num_hidden_layers": 1, "head_dim": 128, "max_position_embeddings": 131072}
-LLAMA3: Config = {"rope_type": "llama3", "factor": 8, "low_freq_factor": 1, "high_freq_factor": 4}
-ORIGINAL = "original_max_position_embeddings"
-
-CONFIGS: dict[str, Config] = {
-    "llama-defaults": {"model_type": "llama"},
-    "llama": LLAMA,
-    "llama-tied": {**LLAMA, "tie_word_embeddings": True},
-    "llama-grouped": {**LLAMA, "num_key_value_heads": 1, "head_dim": 6, "attention_bias": True},
-    "llama-mlp-bias": {**LLAMA, "mlp_bias": True, "rms_norm_eps": 1e-5},
-    "rope-v4": {**LONG, "head_dim": 64, "rope_theta": 100000, "rope_scaling": None},
-    "rope-v5": {**LONG, "head_dim": 96, "rope_parameters": {"rope_theta": 1e6}},
-    "rope-inner-base-wins": {**LONG, "rope_theta": 5e3, "rope_parameters": {"rope_theta": 7e4}},
-    "linear-v4": {**LONG, "rope_scaling": {"type": "linear", "factor": 3}},
-    "linear-v5": {**LONG, "rope_parameters": {"rope_type": "linear", "factor": 1.7}},
-    "llama3-v4": {**LONG, "rope_theta": 5e5, "rope_scaling": {**LLAMA3, ORIGINAL: 8192}},
-    "llama3-v5": {
-        **LONG,
-        "head_dim": 64,
-        "rope_parameters": {**LLAMA3, "factor": 32, "rope_theta": 5e5, ORIGINAL: 8192},
-    },
-    "llama3-uneven": {
-        **LONG,
-        "rope_scaling": {**LLAMA3, "factor": 3.3, "low_freq_factor": 0.7, ORIGINAL: 300},
-    },
-    "llama3-no-original": {**LONG, "max_position_embeddings": 512, "rope_scaling": LLAMA3},
-    "llama3-outer-original": {**LONG, ORIGINAL: 256, "rope_scaling": {**LLAMA3, ORIGINAL: 8192}},
-    "gpt2-defaults": {"model_type": "gpt2"},
-    "gpt2": GPT2,
-    "gpt2-untied": {**GPT2, "tie_word_embeddings": False, "n_inner": 5, "layer_norm_epsilon": 1e-3},
-    "gpt2-inverse-layer": {**GPT2, "scale_attn_by_inverse_layer_idx": True},
-    "gpt2-unscaled": {**GPT2, "scale_attn_weights": False, "reorder_and_upcast_attn": True},
-    "gpt2-aliases": {
-        "model_type": "gpt2",
-        "vocab_size": 11,
-        "hidden_size": 12,
-        "num_attention_heads": 3,
-        "num_hidden_layers": 1,
-        "max_position_embeddings": 7,
-    },
-}
+from tests.compiler.families.recorded_configs import CONFIGS, Config
 
 FUNCTIONS: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
     "Silu": lambda x: x * torch.sigmoid(x),
@@ -87,25 +30,61 @@ def function_of(activation: str) -> str | None:
     return next((name for name, f in FUNCTIONS.items() if torch.allclose(y, f(x), atol=1e-5)), None)
 
 
+def rope_of(text: Any, layer: int) -> Config | None:
+    config = text.config
+    if config.model_type in ("gpt2", "gptj"):  # GPT-J keeps no frequencies, only their sines.
+        return None
+    rotary = type(text.rotary_emb)(config)
+    prefix = "" if hasattr(rotary, "inv_freq") else f"{config.layer_types[layer]}_"
+    rope = {
+        "frequencies": [getattr(rotary, f"{prefix}inv_freq").tolist()],
+        "magnitude": getattr(rotary, f"{prefix}attention_scaling"),
+    }
+    if rotary.rope_type == "longrope":
+        rope["after"] = config.rope_parameters["original_max_position_embeddings"]
+        long, _ = ROPE_INIT_FUNCTIONS["longrope"](config, seq_len=rope["after"] + 1)
+        rope["frequencies"].append(long.tolist())
+    return rope
+
+
+def attention_of(module: Any, config: Any) -> Config:
+    window = getattr(module, "sliding_window", getattr(config, "sliding_window", None))
+    return {
+        "scale": module.scaling if hasattr(module, "scaling") else 1 / module.scale_attn,
+        "window": window or 0,
+        "cap": getattr(module, "attn_logit_softcapping", None) or 0,
+    }
+
+
+def first_of(source: Any, *names: str) -> Any:
+    return next(getattr(source, name) for name in names if hasattr(source, name))
+
+
 def record(name: str, written: Config) -> Config:
-    config = AutoConfig.for_model(**copy.deepcopy(written))
     with torch.device("meta"):
-        model = AutoModelForCausalLM.from_config(config)
-    base = model.base_model
+        model = AutoModelForCausalLM.from_config(AutoConfig.for_model(**copy.deepcopy(written)))
+    text = getattr(model.base_model, "language_model", model.base_model)
+    config = text.config
+    parameters = {id(p): p.numel() for part in (text, model.lm_head) for p in part.parameters()}
+    attentions = [m for m in text.modules() if type(m).__name__.endswith("Attention")]
+    layers = [
+        attention_of(module, config) | {"rope": rope_of(text, layer)}
+        for layer, module in enumerate(attentions)
+    ]
+    distinct = [layer for i, layer in enumerate(layers) if layer not in layers[:i]]
     facts: Config = {
         "name": name,
         "config": written,
-        "parameters": model.num_parameters(),
+        "parameters": sum(parameters.values()),
         "context": config.max_position_embeddings,
-        "scales": [module.scaling for module in base.modules() if hasattr(module, "scaling")],
+        "epsilon": first_of(first_of(text, "norm", "ln_f"), "variance_epsilon", "eps"),
+        "function": function_of(
+            first_of(config, "hidden_activation", "hidden_act", "activation_function")
+        ),
+        "logit_cap": getattr(config, "final_logit_softcapping", None) or 0,
+        "attentions": distinct,
+        "layers": [distinct.index(layer) for layer in layers],
     }
-    if config.model_type == "llama":
-        facts["epsilon"] = base.norm.variance_epsilon
-        facts["function"] = function_of(config.hidden_act)
-        facts["frequencies"] = type(base.rotary_emb)(config).inv_freq.tolist()
-    else:
-        facts["epsilon"] = base.ln_f.eps
-        facts["function"] = function_of(config.activation_function)
     if not name.endswith("-defaults"):
         facts["tensors"] = {key: list(tensor.shape) for key, tensor in model.named_parameters()}
     return facts
