@@ -1,7 +1,7 @@
 #include "compiler/families/choose_family.h"
 
 #include "compiler/checkpoint/model_files.h"
-#include "compiler/families/built_in_texts.h"
+#include "compiler/families/inheritance.h"
 #include "runtime/support/error.h"
 #include "runtime/support/log.h"
 
@@ -16,11 +16,11 @@ bool lists(const std::vector<std::string> &names, const Json &name) {
 
 Description builtInFamily(const Json &modelType, const std::string &configFile) {
   std::vector<std::string> known;
-  for (const BuiltInText &builtIn : familyTexts()) {
-    Description family = parseDescription(parseJson(builtIn.text, builtIn.file), builtIn.file);
-    if (lists(family.modelTypes, modelType))
-      return family;
-    known.insert(known.end(), family.modelTypes.begin(), family.modelTypes.end());
+  for (const auto &[file, description] : builtInFamilies()) {
+    const auto types = description.at("model_types").get<std::vector<std::string>>();
+    if (lists(types, modelType))
+      return parseDescription(description, file);
+    known.insert(known.end(), types.begin(), types.end());
   }
   refuse("{}: model_type is {}, but the built-in families are {}. Describe this one in a file, and "
          "pass it with --family.",

@@ -9,16 +9,25 @@ namespace {
 Json baseOf(const ObjectReader &fields) {
   const std::string name = fields.string("extends");
   Json known = Json::array();
-  for (const BuiltInText &builtIn : familyTexts()) {
-    const Json candidate = parseJson(builtIn.text, builtIn.file);
+  for (const auto &[file, candidate] : builtInFamilies()) {
     if (candidate.at("name") == name)
-      return withInheritedFields(candidate, builtIn.file);
+      return withInheritedFields(candidate, file);
     known.push_back(candidate.at("name"));
   }
   fields.refuseValue("extends", "one of the built-in families, " + known.dump());
 }
 
 } // namespace
+
+const std::vector<BuiltInFamily> &builtInFamilies() {
+  static const std::vector<BuiltInFamily> families = [] {
+    std::vector<BuiltInFamily> parsed;
+    for (const BuiltInText &builtIn : familyTexts())
+      parsed.push_back({builtIn.file, parseJson(builtIn.text, builtIn.file)});
+    return parsed;
+  }();
+  return families;
+}
 
 Json withInheritedFields(const Json &description, const std::string &source) {
   const ObjectReader fields(description, source);

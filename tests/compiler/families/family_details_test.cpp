@@ -83,7 +83,7 @@ TEST_F(FamilyDetails, RefusesRopeThatItCannotHonour) {
        {R"({"rope_scaling": {"short_factor": null}})", "short_factor is missing"},
        {R"({"rope_scaling": {"short_factor": [1, 1, 1, 1, 1, 0]}})", "short_factor is [1,"},
        {R"({"rope_scaling": {"attention_factor": -1}})", "attention_factor is -1"},
-       {R"({"original_max_position_embeddings": 1})", "attention_factor"},
+       {R"({"original_max_position_embeddings": 1})", "rotations are not finite"},
        {R"({"partial_rotary_factor": 0.25})", "is 0.25, but RoPE must turn an even number"},
        {R"({"rope_scaling": {"partial_rotary_factor": 2}})", ".partial_rotary_factor is 2"}});
   expectRefusals("yarn-v4", {{R"({"rope_scaling": {"truncate": 1}})", "truncate is 1"},

@@ -102,6 +102,7 @@ TEST_F(FamilyFile, AnyFieldOfAnExtensionIsTakenOrRefusedByName) {
 
 TEST_F(FamilyFile, AnExtensionChangesOnlyWhatItNames) {
   load("qwen3");
+  family = nullptr;
   const spec::Model base = build();
   family = Json::parse(R"({
     "name": "mine", "extends": "qwen3", "model_types": ["mine"],
