@@ -59,7 +59,9 @@ inline void damageEachField(Json &json, const std::function<void()> &attempt) {
         attempt();
       } catch (const Error &error) {
         EXPECT_EQ(error.kind(), ErrorKind::Refused);
-        EXPECT_THAT(error.what(), testing::MatchesRegex("[^\n]*(family|config).json[^\n]*"));
+        EXPECT_THAT(error.what(), testing::AnyOf(testing::HasSubstr("family.json"),
+                                                 testing::HasSubstr("config.json")));
+        EXPECT_THAT(error.what(), testing::Not(testing::HasSubstr("\n")));
       }
       json = valid;
     }
