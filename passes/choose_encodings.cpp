@@ -47,6 +47,11 @@ public:
     for (auto weight : getOperation().getOps<llm::WeightOp>()) {
       if (weight.getType().getRank() == 1 || weight.getType().getEncoding())
         continue;
+      if (cast<llm::SliceAttr>(weight.getSlices()[0]).getStored().isInteger()) {
+        weight.emitOpError() << "is stored as codes, but has no encoding to say what they mean";
+        signalPassFailure();
+        return;
+      }
       weight.setType(weight.getType().cloneWithEncoding(choose(weight, uses, storage)));
       for (llm::RefOp ref : uses.refs(weight))
         ref.getResult().setType(weight.getType());
@@ -61,7 +66,8 @@ private:
     };
     if (bits != 0 && !readBy(looksUpPositions))
       return llm::AffineEncodingAttr::get(&getContext(), readBy(isHead) ? 8 : bits.getValue(),
-                                          kernels::kGroup);
+                                          kernels::kGroup, Float16Type::get(&getContext()),
+                                          /*zeros=*/false);
     Type stored = cast<llm::SliceAttr>(weight.getSlices()[0]).getStored();
     if (narrowF32 && stored.isF32())
       stored = Float16Type::get(&getContext());

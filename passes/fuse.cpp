@@ -25,24 +25,23 @@ Ops lastToFirst(Block &block) {
   return llvm::map_to_vector(llvm::reverse(block), [](Operation &op) { return &op; });
 }
 
-void collectProducers(Value value, Ops &ops);
+void collectProducers(Value value, Ops &ops, bool inAnyOrder = false);
 
-void collectWithProducers(Operation *op, Ops &ops) {
-  // Selected rows and rotations are read out of order, so from memory.
-  if (auto rope = dyn_cast<llm::RopeOp>(op))
-    collectProducers(rope.getInput(), ops);
-  else if (!isa<llm::SelectRowsOp>(op))
-    for (Value operand : op->getOperands())
-      collectProducers(operand, ops);
+/// `inAnyOrder` says that the op's columns are asked for in an order that is not known yet.
+void collectWithProducers(Operation *op, Ops &ops, bool inAnyOrder = false) {
+  for (OpOperand &operand : op->getOpOperands())
+    if (!fused::readsFromMemory(operand))
+      collectProducers(operand.get(), ops, inAnyOrder || isa<llm::SelectColumnsOp>(op));
   ops.push_back(op);
 }
 
 /// Adds the row-wise ops that compute `value` for one reader alone, producers first.
-void collectProducers(Value value, Ops &ops) {
+void collectProducers(Value value, Ops &ops, bool inAnyOrder) {
   Operation *op = value.getDefiningOp();
-  if (!op || !value.hasOneUse() || !fused::isRowLocal(op) || isa<llm::CacheWriteOp>(op))
+  if (!op || !value.hasOneUse() || !fused::isRowLocal(op) || isa<llm::CacheWriteOp>(op) ||
+      (inAnyOrder && !fused::givesAnyColumns(op)))
     return;
-  collectWithProducers(op, ops);
+  collectWithProducers(op, ops, inAnyOrder);
 }
 
 /// Later steps read it, so it leaves its kernel like any stored value.
@@ -102,8 +101,7 @@ private:
         if (producer && !producer->isBeforeInBlock(linear_))
           return {};
       } else if (llm::isActivation(operand.get().getType())) {
-        const bool isRotations = isa<llm::RopeOp>(op) && operand.getOperandNumber() == 1;
-        if (isRotations || (common && common != panels))
+        if (fused::readsFromMemory(operand) || (common && common != panels))
           return {};
         common = panels;
       }
@@ -167,12 +165,13 @@ void fuseAttention(llm::AttentionOp op) {
       op.getContext(), heads * fused::SoftmaxState(headSize).size, llm::Domain::SplitSegments);
   const Value items = llm::InputOp::create(builder, llm::InputKind::AttentionItems);
   const Value splitTokens = llm::InputOp::create(builder, llm::InputKind::SplitTokens);
-  auto attention =
-      fused::AttentionOp::create(builder, op.getType(), partials, op.getQueries(), op.getCache(),
-                                 op.getPageTables(), op.getPositions(), items, op.getScaleAttr());
-  op.getResult().replaceAllUsesWith(
-      fused::MergeAttentionOp::create(builder, op.getType(), attention.getResult(),
-                                      attention.getPartials(), splitTokens, headSize));
+  auto attention = fused::AttentionOp::create(builder, op.getType(), partials, op.getQueries(),
+                                              op.getCache(), op.getPageTables(), op.getPositions(),
+                                              items, op.getScaleAttr(), op.getCapAttr());
+  const int64_t window = op.getCache().getType().getWindow();
+  op.getResult().replaceAllUsesWith(fused::MergeAttentionOp::create(
+      builder, op.getType(), attention.getResult(), attention.getPartials(), splitTokens,
+      window != 0 ? op.getPositions() : nullptr, headSize, window));
   op.erase();
 }
 

@@ -20,22 +20,6 @@ namespace ingot::passes {
 
 namespace {
 
-using Weights = SmallVector<llm::WeightOp>;
-
-/// Collects the weights whose outputs are the columns of `value`. Fails if anything else would see
-/// those columns reordered.
-bool collectWeights(Value value, const WeightUses &uses, Weights &weights) {
-  if (!value.hasOneUse())
-    return false;
-  if (auto map = value.getDefiningOp<llm::MapOp>())
-    return llvm::all_of(map.getInputs(),
-                        [&](Value input) { return collectWeights(input, uses, weights); });
-  auto linear = value.getDefiningOp<llm::LinearOp>();
-  llm::WeightOp weight = uses.privateWeight(linear ? linear.getWeight() : value);
-  weights.push_back(weight);
-  return weight && cast<llm::SliceAttr>(weight.getSlices()[0]).getPairedHead() == 0;
-}
-
 /// The keys that this attention, and nothing else, reads.
 Value findKeys(llm::AttentionOp attention) {
   Value cache = attention.getCache();
@@ -52,30 +36,36 @@ Value findKeys(llm::AttentionOp attention) {
 void pairRotary(llm::AttentionOp attention, const WeightUses &uses) {
   const int64_t headSize = attention.getCache().getType().getHeadSize();
   SmallVector<llm::RopeOp> ropes;
-  Weights weights;
+  WeightUses::ColumnSources sources;
   for (const Value value : {Value(attention.getQueries()), findKeys(attention)}) {
     auto rope = value ? value.getDefiningOp<llm::RopeOp>() : nullptr;
     if (!rope || rope.getPairing() != llm::Pairing::Halves ||
-        llm::widthOf(rope.getRotations()) != headSize) {
+        llm::widthOf(rope.getRotations()) != headSize ||
+        (!ropes.empty() && ropes[0].getPairs() != rope.getPairs())) {
       LDBG() << "queries and keys are not both rotated by halves of a head";
       return;
     }
-    if (!value.hasOneUse() || !collectWeights(rope.getInput(), uses, weights)) {
+    if (!value.hasOneUse() || !uses.collectColumnSources(rope.getInput(), sources)) {
       LDBG() << "queries or keys have another reader, or do not come from a projection";
       return;
     }
     ropes.push_back(rope);
   }
-  MLIRContext *context = attention.getContext();
-  for (llm::RopeOp rope : ropes)
-    rope.setPairing(llm::Pairing::Adjacent);
-  for (llm::WeightOp weight : weights) {
-    const auto slice = cast<llm::SliceAttr>(weight.getSlices()[0]);
-    weight.setSlicesAttr(
-        ArrayAttr::get(context, llm::SliceAttr::get(context, slice.getTensor(), slice.getStored(),
-                                                    slice.getCount(), slice.getFirst(),
-                                                    slice.getTransposed(), headSize)));
+  auto sliceOf = [](llm::WeightOp weight) { return cast<llm::SliceAttr>(weight.getSlices()[0]); };
+  if (llvm::any_of(sources.weights, [&](llm::WeightOp weight) {
+        return sliceOf(weight).getCount() % headSize != 0;
+      })) {
+    LDBG() << "a norm spans a part of a head";
+    return;
   }
+  const int64_t pairs = ropes[0].getPairsAttr() ? ropes[0].getPairsAttr().getInt() : 0;
+  for (llm::RopeOp rope : ropes) {
+    rope.setPairing(llm::Pairing::Adjacent);
+    rope.setPairs(0);
+  }
+  for (llm::WeightOp weight : sources.weights)
+    weight.setSlicesAttr(
+        ArrayAttr::get(weight.getContext(), sliceOf(weight).paired(headSize, pairs)));
 }
 
 struct PairRotary : impl::PairRotaryBase<PairRotary> {

@@ -17,6 +17,10 @@ def ChooseEncodings : Pass<"ingot-choose-encodings", "::mlir::ModuleOp"> {
     Option<"narrowF32", "narrow-f32", "bool", "false", "With dtype=auto, store f32 as f16">];
 }
 
+def FoldColumnOrder : Pass<"ingot-fold-column-order", "::mlir::ModuleOp"> {
+  let summary = "Reorders the outputs of projections, in place of reordering their product";
+}
+
 def PairRotary : Pass<"ingot-pair-rotary", "::mlir::ModuleOp"> {
   let summary = "Reorders query and key weights so that RoPE turns neighbouring columns";
 }
@@ -29,6 +33,10 @@ def Fuse : Pass<"ingot-fuse", "::mlir::ModuleOp"> {
   let summary = "Groups `llm` ops into kernels";
   let dependentDialects = ["::ingot::fused::FusedDialect"];
   let options = [Option<"prologues", "prologues", "bool", "true", "Let matmuls take in norms">];
+}
+
+def MergeRows : Pass<"ingot-merge-rows", "::mlir::ModuleOp"> {
+  let summary = "Makes one kernel of neighbouring `fused.rows`";
 }
 
 def RoundActivations : Pass<"ingot-round-activations", "::mlir::ModuleOp"> {

@@ -100,8 +100,10 @@ private:
       return plan::CacheOp::create(builder_, ref.getSymbol(),
                                    target_.kvLayout(cache, limits_.getPageTokens()).pageBytes());
     const auto type = cast<RankedTensorType>(ref.getType());
-    const int64_t bytes = llm::isVector(type) ? kernels::vectorBytes(type.getDimSize(0))
-                                              : target_.matrixLayout(type).bytes();
+    auto weight = symbols_.lookup<llm::WeightOp>(ref.getSymbol());
+    const int64_t bytes = llm::isMatrix(type)
+                              ? target_.matrixLayout(type).bytes(weight.countAddends())
+                              : kernels::vectorBytes(type.getDimSize(0));
     return plan::WeightOp::create(builder_, ref.getSymbol(), bytes, nullptr);
   }
 

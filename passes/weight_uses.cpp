@@ -21,4 +21,18 @@ llm::WeightOp WeightUses::privateWeight(Value value) const {
   return weight;
 }
 
+bool WeightUses::collectColumnSources(Value value, ColumnSources &sources) const {
+  if (!value.hasOneUse())
+    return false;
+  sources.values.push_back(value);
+  if (Operation *op = value.getDefiningOp();
+      isa_and_nonnull<llm::MapOp, llm::RmsNormOp, llm::LayerNormOp>(op))
+    return llvm::all_of(op->getOperands(),
+                        [&](Value input) { return collectColumnSources(input, sources); });
+  auto linear = value.getDefiningOp<llm::LinearOp>();
+  llm::WeightOp weight = privateWeight(linear ? linear.getWeight() : value);
+  sources.weights.push_back(weight);
+  return weight && !cast<llm::SliceAttr>(weight.getSlices()[0]).isRearranged();
+}
+
 } // namespace ingot::passes

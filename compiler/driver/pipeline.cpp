@@ -87,8 +87,10 @@ OwningOpRef<ModuleOp> Pipeline::lower(Stage last, const Target &target) {
   Builder builder(&context_);
   const auto limits = builder.getAttr<llm::LimitsAttr>(*options_.maxContext, options_.maxBatch,
                                                        options_.maxStepTokens, options_.pageTokens);
-  OwningOpRef<ModuleOp> module =
-      buildModule(model_, limits, options_.exact ? builder.getF32Type() : builder.getF16Type());
+  Type cacheStorage = options_.exact ? builder.getF32Type() : builder.getF16Type();
+  if (options_.kvDtype == "int8")
+    cacheStorage = builder.getI8Type();
+  OwningOpRef<ModuleOp> module = buildModule(model_, limits, cacheStorage);
   constexpr std::array kTempNames = {"llm.mlir", "fused.mlir", "plan.mlir", "kernels.mlir"};
   for (size_t stage = 0; stage <= static_cast<size_t>(last); ++stage) {
     advance(*module, static_cast<Stage>(stage), target);
@@ -107,10 +109,12 @@ void Pipeline::advance(ModuleOp module, Stage stage, const Target &target) {
   case Stage::Fused:
     manager.addPass(passes::createChooseEncodings(
         {options_.quantizeBits, dtypeFor(target), /*narrowF32=*/target.gpu() != nullptr}));
+    manager.addPass(passes::createFoldColumnOrder());
     manager.addPass(passes::createPairRotary());
     manager.addPass(passes::createMergeProjections());
     // Each of a GPU's hundreds of blocks would repeat a prologue.
     manager.addPass(passes::createFuse({/*prologues=*/target.cpu() != nullptr}));
+    manager.addPass(passes::createMergeRows());
     if (target.gpu()) {
       manager.addPass(passes::createRoundActivations({wideRange}));
       manager.addPass(passes::createAddSampling());

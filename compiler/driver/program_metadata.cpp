@@ -1,6 +1,7 @@
 #include "compiler/driver/program_metadata.h"
 
 #include "compiler/packing/synthetic.h"
+#include "dialects/llm/encoding.h"
 #include "runtime/plan/kernel_abi.h"
 
 #include <fmt/core.h>
@@ -20,8 +21,8 @@ Table &append(std::vector<std::unique_ptr<Table>> &list) {
 // The dialect numbers these as the schema does.
 static_assert(static_cast<int>(llm::Domain::SplitTokens) ==
               static_cast<int>(fb::Domain::SplitTokens));
-static_assert(static_cast<int>(llm::InputKind::Sampling) ==
-              static_cast<int>(fb::InputKind::Sampling));
+static_assert(static_cast<int>(llm::InputKind::RopeVariants) ==
+              static_cast<int>(fb::InputKind::RopeVariants));
 
 std::string nameOf(Type type) {
   std::string name;
@@ -30,10 +31,7 @@ std::string nameOf(Type type) {
 }
 
 std::string encodingName(RankedTensorType type) {
-  if (auto affine = dyn_cast_or_null<llm::AffineEncodingAttr>(type.getEncoding()))
-    return fmt::format("int{}/{}", affine.getBits(), affine.getGroup());
-  auto floats = dyn_cast_or_null<llm::FloatEncodingAttr>(type.getEncoding());
-  return nameOf(floats ? floats.getStorage() : type.getElementType());
+  return type.getEncoding() ? llm::Encoding(type).name() : nameOf(type.getElementType());
 }
 
 /// "rms_norm, matmul, silu, gate"
@@ -144,14 +142,15 @@ private:
   }
 
   void add(plan::WeightOp op) {
-    const RankedTensorType type = symbols_.lookup<llm::WeightOp>(op.getSymbol()).getType();
+    auto declared = symbols_.lookup<llm::WeightOp>(op.getSymbol());
+    const RankedTensorType type = declared.getType();
     fb::WeightT &weight = bind(op, fb::Space::Weight, out_.weights);
     place(op, weight, out_.weights_bytes);
     weight.name = op.getSymbol();
     weight.encoding = encodingName(type);
     weight.shape.assign(type.getShape().begin(), type.getShape().end());
     if (synthetic_)
-      weight.synthetic = packing::syntheticFills(type, target_);
+      weight.synthetic = packing::syntheticFills(declared, target_);
   }
 
   void add(plan::InputOp op) {
@@ -169,8 +168,10 @@ private:
     while (out_.cache_groups.size() <= cache.group)
       append(out_.cache_groups);
     const auto type = cast<llm::KvType>(declared.getType());
-    out_.cache_groups[cache.group]->description = fmt::format(
-        "{} heads of {}, {}", type.getHeads(), type.getHeadSize(), nameOf(type.getStorage()));
+    fb::CacheGroupT &group = *out_.cache_groups[cache.group];
+    group.window_tokens = type.getWindow();
+    group.description = fmt::format("{} heads of {}, {}", type.getHeads(), type.getHeadSize(),
+                                    nameOf(type.getStorage()));
   }
 
   void add(plan::DispatchOp op) {

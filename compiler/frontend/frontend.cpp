@@ -1,6 +1,7 @@
 #include "compiler/frontend/frontend.h"
 
 #include "compiler/frontend/activations.h"
+#include "compiler/frontend/weight_symbols.h"
 #include "passes/passes.h"
 
 #include <llvm/ADT/SetVector.h>
@@ -19,25 +20,31 @@ using llm::InputKind;
 
 class StepBuilder {
 public:
-  StepBuilder(ModuleOp module, Type cacheStorage)
-      : builder_(ImplicitLocOpBuilder::atBlockEnd(module.getLoc(), module.getBody())),
+  StepBuilder(const spec::Model &model, ModuleOp module, int64_t context, Type cacheStorage)
+      : model_(model),
+        builder_(ImplicitLocOpBuilder::atBlockEnd(module.getLoc(), module.getBody())),
         step_(func::FuncOp::create(builder_, passes::kStepFunction,
                                    builder_.getFunctionType({}, {}))),
-        declarations_(module.getLoc(), step_), symbols_(module), cacheStorage_(cacheStorage) {
+        declarations_(module.getLoc(), step_), symbols_(module),
+        weights_(model, symbols_, declarations_, builder_), context_(context),
+        cacheStorage_(cacheStorage) {
     builder_.setInsertionPointToStart(step_.addEntryBlock());
   }
 
-  void build(const spec::Model &model) {
-    Value x = embed(InputKind::TokenIds, model.tokenEmbedding);
-    if (model.positionEmbedding)
-      x = add("positions", x, embed(InputKind::Positions, *model.positionEmbedding));
-    for (const spec::Layer &layer : model.layers)
+  void build() {
+    Value x =
+        multiply(embed(InputKind::TokenIds, model_.tokenEmbedding), model_.embeddingMultiplier);
+    if (model_.positionEmbedding)
+      x = add("positions", x, embed(InputKind::Positions, *model_.positionEmbedding));
+    for (const spec::Layer &layer : model_.layers)
       for (const spec::Residual &residual : layer.residuals)
         x = apply(residual, x);
 
     x = llm::SelectRowsOp::create(builder_, rows(llm::widthOf(x), llm::Domain::LogitRows), x,
                                   input(InputKind::LogitRows));
-    const Value logits = apply(model.head, apply(model.finalNorm, x));
+    Value logits = multiply(apply(model_.head, apply(model_.finalNorm, x)), model_.logitMultiplier);
+    if (model_.logitCap != 0)
+      logits = map("cap", logits, [&](const Vals &y) { return softCap(y[0], model_.logitCap); });
     func::ReturnOp::create(builder_, logits);
     step_.setType(builder_.getFunctionType({}, logits.getType()));
     step_.setResultAttr(0, passes::kOutputName, builder_.getStringAttr("logits"));
@@ -55,31 +62,6 @@ private:
     return value;
   }
 
-  Type storedType(ScalarType type) {
-    if (type == ScalarType::F32)
-      return builder_.getF32Type();
-    return type == ScalarType::F16 ? builder_.getF16Type() : builder_.getBF16Type();
-  }
-
-  /// Equal slices are one symbol, so a tied head is stored once.
-  Value weight(const spec::Slice &slice) {
-    const auto recipe = builder_.getAttr<llm::SliceAttr>(
-        slice.tensor, storedType(slice.type), slice.count, slice.first, slice.transposed, 0);
-    llm::WeightOp &symbol = weights_[recipe];
-    if (!symbol) {
-      SmallVector<int64_t> shape = {slice.count};
-      if (slice.inputs != 0)
-        shape.push_back(slice.inputs);
-      const std::string name =
-          slice.tensor + (slice.first ? "_" + std::to_string(slice.first) : "");
-      symbol = llm::WeightOp::create(declarations_, name,
-                                     RankedTensorType::get(shape, builder_.getF32Type()),
-                                     builder_.getArrayAttr(recipe), nullptr);
-      symbols_.insert(symbol);
-    }
-    return llm::RefOp::create(builder_, symbol.getType(), symbol.getSymName());
-  }
-
   Value map(StringRef label, ValueRange inputs, function_ref<Val(const Vals &)> formula) {
     auto op = llm::MapOp::create(builder_, inputs[0].getType(), label, inputs);
     const OpBuilder::InsertionGuard guard(builder_);
@@ -95,33 +77,52 @@ private:
     return map(label, {a, b}, [](const Vals &x) { return x[0] + x[1]; });
   }
 
+  Value multiply(Value x, double factor) {
+    return factor == 1 ? x : map("scale", x, [&](const Vals &y) { return y[0] * factor; });
+  }
+
   Value embed(InputKind indices, const spec::Slice &table) {
     const Value list = input(indices);
-    return llm::EmbedOp::create(builder_, rows(table.inputs), list, weight(table));
+    return llm::EmbedOp::create(builder_, rows(table.inputs), list, weights_.refer(table));
   }
 
   /// Computed once a step, before the first layer, for all the layers that share the frequencies.
-  Value rotations(const spec::Rope &rope) {
-    Value &table = rotations_[rope.variants[0].frequencies];
-    if (!table) {
-      const Value positions = input(InputKind::Positions);
-      const OpBuilder::InsertionGuard guard(builder_);
-      builder_.setInsertionPointAfterValue(positions);
-      table = llm::RotationsOp::create(builder_, rows(2 * std::ssize(rope.variants[0].frequencies)),
-                                       positions, ArrayRef(rope.variants[0].frequencies));
+  Value rotations(const spec::Rope &rope, int64_t headSize) {
+    const bool switches = rope.variants.size() > 1 && context_ > model_.longRopeAfter;
+    Value &table = rotations_[{rope.variants, headSize}];
+    if (table)
+      return table;
+    SmallVector<float> frequencies;
+    SmallVector<float> magnitudes;
+    for (const spec::Rope::Variant &variant :
+         ArrayRef(rope.variants).take_front(switches ? 2 : 1)) {
+      llvm::append_range(frequencies, variant.frequencies);
+      magnitudes.push_back(variant.magnitude);
     }
-    return table;
+    const bool unit = llvm::all_of(magnitudes, [](float magnitude) { return magnitude == 1; });
+    const Value positions = input(InputKind::Positions);
+    const OpBuilder::InsertionGuard guard(builder_);
+    builder_.setInsertionPointAfterValue(positions);
+    const Value variants =
+        switches ? llm::InputOp::create(builder_, InputKind::RopeVariants) : Value();
+    return table =
+               llm::RotationsOp::create(builder_, rows(headSize), positions, variants,
+                                        builder_.getDenseF32ArrayAttr(frequencies),
+                                        unit ? nullptr : builder_.getDenseF32ArrayAttr(magnitudes));
   }
 
   Value apply(const spec::Linear &linear, Value x) {
+    x = weights_.orderFor(linear.weight, x);
     const Value y = llm::LinearOp::create(builder_, rows(linear.weight.count, llm::domainOf(x)), x,
-                                          weight(linear.weight));
-    return linear.bias ? add("bias", y, weight(*linear.bias)) : y;
+                                          weights_.refer(linear.weight));
+    return linear.bias ? add("bias", y, weights_.refer(*linear.bias)) : y;
   }
 
+  Value apply(const std::optional<spec::Norm> &norm, Value x) { return norm ? apply(*norm, x) : x; }
+
   Value apply(const spec::Norm &norm, Value x) {
-    const Value gain = weight(norm.gain);
-    const Value bias = norm.bias ? weight(*norm.bias) : Value();
+    const Value gain = weights_.refer(norm.gain, norm.gainOffset);
+    const Value bias = norm.bias ? weights_.refer(*norm.bias) : Value();
     const FloatAttr epsilon = builder_.getF32FloatAttr(static_cast<float>(norm.epsilon));
     if (norm.kind == spec::Norm::Kind::Layer)
       return llm::LayerNormOp::create(builder_, x.getType(), x, gain, bias, epsilon);
@@ -130,18 +131,26 @@ private:
   }
 
   Value apply(const spec::Attention &attention, Value x) {
-    const Value table = attention.rope ? rotations(*attention.rope) : Value();
+    const Value table = attention.rope ? rotations(*attention.rope, attention.headSize) : Value();
     auto rotate = [&](Value heads) -> Value {
-      return table ? llm::RopeOp::create(builder_, heads.getType(), llm::Pairing::Halves, heads,
-                                         table)
-                   : heads;
+      if (!table)
+        return heads;
+      const spec::Rope &rope = *attention.rope;
+      const int64_t pairs = std::ssize(rope.variants[0].frequencies);
+      return llm::RopeOp::create(
+          builder_, heads.getType(), rope.adjacent ? llm::Pairing::Adjacent : llm::Pairing::Halves,
+          heads, table, rope.adjacent || 2 * pairs == attention.headSize ? 0 : pairs);
     };
-    const Value queries = rotate(apply(attention.query, x));
-    const Value keys = rotate(apply(attention.key, x));
+    // All three first, so that the work that follows them can be one kernel.
+    Value queries = apply(attention.query, x);
+    Value keys = apply(attention.key, x);
     const Value values = apply(attention.value, x);
+    queries = rotate(apply(attention.queryNorm, queries));
+    keys = rotate(apply(attention.keyNorm, keys));
 
     const auto type =
-        builder_.getType<llm::KvType>(attention.kvHeads, attention.headSize, cacheStorage_);
+        builder_.getType<llm::KvType>(attention.kvHeads, attention.headSize, cacheStorage_,
+                                      attention.window < context_ ? attention.window : 0);
     cacheGroups_.insert(type);
     const auto group = static_cast<uint32_t>(llvm::find(cacheGroups_, type) - cacheGroups_.begin());
     auto symbol =
@@ -156,7 +165,9 @@ private:
     const Value pages = input(InputKind::PageTables, group);
     const Value mixed = llm::AttentionOp::create(
         builder_, queries.getType(), queries, cache, pages, input(InputKind::Positions),
-        builder_.getF32FloatAttr(static_cast<float>(attention.scale)));
+        builder_.getF32FloatAttr(static_cast<float>(attention.scale)),
+        attention.scoreCap != 0 ? builder_.getF32FloatAttr(static_cast<float>(attention.scoreCap))
+                                : nullptr);
     return apply(attention.output, mixed);
   }
 
@@ -164,27 +175,33 @@ private:
     const Formula activation = formulaOf(block.activation);
     Value hidden = map(activation.label, apply(block.gate.value_or(block.up), x),
                        [&](const Vals &gate) { return activation.apply(gate[0]); });
+    if (block.activationDivisor)
+      hidden = map("divide", {hidden, weights_.refer(*block.activationDivisor)},
+                   [](const Vals &y) { return y[0] / y[1]; });
     if (block.gate)
       hidden = map("gate", {hidden, apply(block.up, x)}, [](const Vals &y) { return y[0] * y[1]; });
     return apply(block.down, hidden);
   }
 
   Value apply(const spec::Residual &residual, Value x) {
-    const Value normal = apply(*residual.norm, x);
-    for (const auto &branch : residual.branches)
-      x = add("residual", x,
-              std::visit([&](const auto &block) { return apply(block, normal); }, branch));
+    const Value normal = apply(residual.norm, x);
+    for (const auto &branch : residual.branches) {
+      const Value y = std::visit([&](const auto &block) { return apply(block, normal); }, branch);
+      x = add("residual", x, multiply(apply(residual.postNorm, y), residual.multiplier));
+    }
     return x;
   }
 
+  const spec::Model &model_;
   ImplicitLocOpBuilder builder_;
   func::FuncOp step_;
   ImplicitLocOpBuilder declarations_;
   SymbolTable symbols_;
+  WeightSymbols weights_;
+  int64_t context_;
   Type cacheStorage_;
   std::map<std::pair<InputKind, uint32_t>, Value> inputs_;
-  std::map<std::vector<float>, Value> rotations_;
-  DenseMap<Attribute, llm::WeightOp> weights_;
+  std::map<std::pair<std::vector<spec::Rope::Variant>, int64_t>, Value> rotations_;
   llvm::SetVector<Type> cacheGroups_;
   int caches_ = 0;
 };
@@ -195,7 +212,7 @@ OwningOpRef<ModuleOp> buildModule(const spec::Model &model, llm::LimitsAttr limi
                                   Type cacheStorage) {
   OwningOpRef<ModuleOp> module = ModuleOp::create(UnknownLoc::get(limits.getContext()));
   module.get()->setAttr(llm::LimitsAttr::kName, limits);
-  StepBuilder(*module, cacheStorage).build(model);
+  StepBuilder(model, *module, limits.getContextTokens(), cacheStorage).build();
   return module;
 }
 

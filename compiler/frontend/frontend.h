@@ -8,7 +8,7 @@
 
 namespace ingot {
 
-/// Writes one step of the model in the `llm` dialect. `cacheStorage` is f32 or f16.
+/// Writes one step of the model in the `llm` dialect. `cacheStorage` is f32, f16 or i8.
 mlir::OwningOpRef<mlir::ModuleOp> buildModule(const spec::Model &model, llm::LimitsAttr limits,
                                               mlir::Type cacheStorage);
 

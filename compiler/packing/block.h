@@ -17,4 +17,17 @@ using PerColumn = std::array<T, kPanel>;
 template <typename T>
 using Block = std::array<PerColumn<T>, kGroup>;
 
+/// A block in any encoding but floats. Each scale is exact in the encoding's type for it.
+struct CodedBlock {
+  Block<uint8_t> codes;
+  PerColumn<float> scales;
+  PerColumn<uint8_t> zeros;
+};
+
+/// A weight that an encoding cannot hold.
+struct Outlier {
+  int64_t column;
+  float value;
+};
+
 } // namespace ingot::packing

@@ -14,7 +14,7 @@ namespace {
 
 using kernels::MatrixLayout;
 using kernels::cpu::kChunk;
-using kernels::cpu::kQuad;
+using Kind = llm::Encoding::Kind;
 
 void encodeNarrow(const Block<float> &weights, bool bf16, uint8_t *group) {
   Block<uint16_t> narrow;
@@ -28,66 +28,98 @@ void encodeNarrow(const Block<float> &weights, bool bf16, uint8_t *group) {
   std::memcpy(group, &narrow, sizeof narrow);
 }
 
-void encodeAffine(const Block<float> &weights, const MatrixLayout &layout, uint8_t *group) {
-  const QuantizedBlock quantized = quantize(weights, layout.bits);
-  const int64_t run = kQuad * 8 / layout.bits;
-  uint8_t *next = group;
-  for (int64_t first = 0; first < kGroup; first += run)
-    for (int64_t c = 0; c < kPanel; ++c)
-      for (int64_t input = first; input < first + kQuad; ++input) {
-        const int high = layout.bits == 4 ? quantized.codes[input + kQuad][c] << 4 : 0;
-        *next++ = static_cast<uint8_t>(quantized.codes[input][c] | high);
-      }
-  std::memcpy(next, &quantized.scales, sizeof quantized.scales);
+void storeScale(float scale, mlir::Type type, uint8_t *scales, int64_t index) {
+  if (type.isF32()) {
+    std::memcpy(scales + index * sizeof scale, &scale, sizeof scale);
+    return;
+  }
+  const uint16_t bits = type.isF16() ? floatToF16(scale) : floatToBf16(scale);
+  std::memcpy(scales + index * sizeof bits, &bits, sizeof bits);
 }
 
-void encodeForCpu(const Block<float> &weights, const MatrixLayout &layout, uint8_t *group) {
-  if (layout.affine)
-    encodeAffine(weights, layout, group);
-  else if (layout.bits == 16)
-    encodeNarrow(weights, layout.floatStorage.isBF16(), group);
-  else
-    std::memcpy(group, &weights, sizeof weights);
-}
-
-/// `code(input, column)` gives the bits of one weight.
-template <typename Code>
-void scatterOctets(Code code, kernels::gpu::MatrixInstruction instruction,
-                   const MatrixLayout &layout, int64_t step, int64_t column, uint8_t *run) {
-  using namespace kernels::gpu;
-  const int64_t pairsInWord = 16 / layout.bits;
-  for (int64_t octet = 0; octet < kStepOctets; ++octet) {
-    std::array<uint32_t, kOctet / 2> words{};
-    for (int64_t pair = 0; pair < kOctet / 2; ++pair) {
-      const int64_t input = octet * kOctet + 2 * pair;
-      const uint32_t both = code(input, column) | code(input + 1, column) << 16;
-      words[pair / pairsInWord] |= both << (pair % pairsInWord * layout.bits);
+/// Units of `kInputs` neighbouring inputs of `kColumns` outputs. See kernels/cpu/layout.h.
+template <int64_t kInputs, int64_t kColumns>
+void encodeUnits(const Block<uint8_t> &codes, int64_t bits, uint8_t *group) {
+  constexpr int64_t kUnitBytes = kInputs * kColumns;
+  constexpr int64_t kUnitsDown = kGroup / kInputs;
+  const auto planes = kernels::planesOf(bits);
+  for (int64_t unit = 0; unit < kGroup * kPanel / kUnitBytes; ++unit) {
+    std::array<uint8_t, kUnitBytes> unpacked;
+    for (int64_t c = 0; c < kColumns; ++c)
+      for (int64_t i = 0; i < kInputs; ++i)
+        unpacked[c * kInputs + i] =
+            codes[unit % kUnitsDown * kInputs + i][unit / kUnitsDown * kColumns + c];
+    for (const kernels::Plane plane : planes) {
+      const int64_t sharing = 8 / plane.bits;
+      uint8_t *bytes = group + plane.offset(kGroup * kPanel) + unit / sharing * kUnitBytes;
+      const int64_t shift = unit % sharing * plane.bits;
+      for (int64_t i = 0; i < kUnitBytes; ++i)
+        bytes[i] |= (unpacked[i] >> plane.lowestBit & plane.mask()) << shift;
     }
-    std::memcpy(
-        run + octetOffset(instruction, layout.bits, column % kTile, step * kStepOctets + octet),
-        words.data(), kOctet * layout.bits / 8);
   }
 }
 
-void encodeForGpu(const Block<float> &weights, kernels::gpu::MatrixInstruction instruction,
+void encodeForCpu(const CodedBlock &block, const MatrixLayout &layout, int64_t group,
+                  uint8_t *panel) {
+  using namespace kernels::cpu;
+  const llm::Encoding &encoding = layout.encoding;
+  uint8_t *run = panel + group / layout.runGroups * layout.runBytes;
+  uint8_t *codes = run + group % layout.runGroups * (layout.codeBytes / layout.runGroups);
+  if (encoding.kind == Kind::Float8)
+    std::memcpy(codes, &block.codes, sizeof block.codes);
+  else if (encoding.kind == Kind::Affine)
+    encodeUnits<kQuad, kPanel>(block.codes, encoding.bits, codes);
+  else
+    encodeUnits<kLookupInputs, kLookupColumns>(block.codes, encoding.bits, codes);
+
+  for (int64_t c = 0; encoding.group != 0 && c < kPanel; ++c)
+    storeScale(block.scales[c], encoding.scale, run + layout.codeBytes, c);
+  if (encoding.hasZeros)
+    std::memcpy(run + layout.zerosOffset, &block.zeros, sizeof block.zeros);
+}
+
+/// Where one column's run starts.
+uint8_t *gpuRun(const MatrixLayout &layout, int64_t group, int64_t column, uint8_t *panel) {
+  return panel +
+         (column / kernels::gpu::kTile * layout.runs + group / layout.runGroups) * layout.runBytes;
+}
+
+/// Each of `codes` is the bits of one weight.
+template <typename Code>
+void scatterOctets(const Block<Code> &codes, kernels::gpu::MatrixInstruction instruction,
+                   const MatrixLayout &layout, int64_t group, uint8_t *panel) {
+  using namespace kernels::gpu;
+  for (const kernels::Plane plane : kernels::planesOf(layout.encoding.bits)) {
+    const PlaneLayout where(instruction, layout, plane);
+    for (int64_t column = 0; column < kPanel; ++column)
+      for (int64_t octet = 0; octet < kStepOctets; ++octet) {
+        const auto [offset, shift] =
+            where.locate(column % kTile, group % layout.runGroups * kStepOctets + octet);
+        uint8_t *place = gpuRun(layout, group, column, panel) + offset;
+        std::array<uint32_t, kOctet / 2> words{};
+        std::memcpy(words.data(), place, where.octetWords * 4);
+        for (int64_t pair = 0; pair < kOctet / 2; ++pair) {
+          auto field = [&](int64_t i) -> uint32_t {
+            return codes[octet * kOctet + 2 * pair + i][column] >> plane.lowestBit & plane.mask();
+          };
+          const int64_t bit = shift + pair * plane.bits;
+          words[bit / 16] |= (field(0) | field(1) << 16) << bit % 16;
+        }
+        std::memcpy(place, words.data(), where.octetWords * 4);
+      }
+  }
+}
+
+void encodeForGpu(const CodedBlock &block, kernels::gpu::MatrixInstruction instruction,
                   const MatrixLayout &layout, int64_t group, uint8_t *panel) {
   using namespace kernels::gpu;
-  const int64_t runSteps = layout.groups / layout.runs;
-  const int64_t step = group % runSteps;
-  const std::optional<QuantizedBlock> quantized =
-      layout.affine ? std::optional(quantize(weights, layout.bits)) : std::nullopt;
-  const bool bf16 = !quantized && layout.floatStorage.isBF16();
-  auto code = [&](int64_t input, int64_t column) -> uint32_t {
-    if (quantized)
-      return quantized->codes[input][column];
-    return bf16 ? floatToBf16(weights[input][column]) : floatToF16(weights[input][column]);
-  };
-  for (int64_t column = 0; column < kPanel; ++column) {
-    uint8_t *run = panel + (column / kTile * layout.runs + group / runSteps) * layout.runBytes;
-    scatterOctets(code, instruction, layout, step, column, run);
-    if (quantized)
-      std::memcpy(run + layout.codeBytes + 2 * scaleIndex(column % kTile, step),
-                  &quantized->scales[column], 2);
+  scatterOctets(block.codes, instruction, layout, group, panel);
+  for (int64_t column = 0; layout.encoding.group != 0 && column < kPanel; ++column) {
+    uint8_t *run = gpuRun(layout, group, column, panel);
+    const int64_t index = scaleIndex(layout, column % kTile, group % layout.runGroups);
+    storeScale(block.scales[column], layout.encoding.scale, run + layout.codeBytes, index);
+    if (layout.encoding.hasZeros)
+      run[layout.zerosOffset + index] = block.zeros[column];
   }
 }
 
@@ -96,11 +128,11 @@ void encodeForGpu(const Block<float> &weights, kernels::gpu::MatrixInstruction i
 Range rangeOf(const MatrixLayout &layout) {
   constexpr float kLargestF16 = 65504;
   // A GPU decodes to f16, and a code can stand for a little more than the largest weight.
-  if (layout.affine)
+  if (layout.encoding.kind != Kind::Float)
     return {kLargestF16 / 2, "which is too large to quantize. Leave out --quantize."};
-  if (layout.floatStorage.isF16())
+  if (layout.encoding.storage.isF16())
     return {kLargestF16, "which overflows f16. Use --dtype bf16."};
-  return {layout.floatStorage.isBF16() ? 0x1.fep127F : FLT_MAX,
+  return {layout.encoding.storage.isBF16() ? 0x1.fep127F : FLT_MAX,
           "which overflows bf16. Use --dtype f32."};
 }
 
@@ -118,10 +150,29 @@ std::optional<Outlier> findOutlier(const Block<float> &weights, float largest) {
 
 void encodeGroup(const Block<float> &weights, const kernels::Target &target,
                  const MatrixLayout &layout, int64_t group, uint8_t *panel) {
+  const llm::Encoding &encoding = layout.encoding;
+  if (encoding.kind != Kind::Float) {
+    encodeGroup(quantize(weights, encoding.bits), target, layout, group, panel);
+  } else if (const kernels::gpu::Target *gpu = target.gpu()) {
+    const bool bf16 = encoding.storage.isBF16();
+    Block<uint16_t> narrow;
+    for (int64_t input = 0; input < kGroup; ++input)
+      for (int64_t c = 0; c < kPanel; ++c)
+        narrow[input][c] = bf16 ? floatToBf16(weights[input][c]) : floatToF16(weights[input][c]);
+    scatterOctets(narrow, gpu->architecture.instruction, layout, group, panel);
+  } else if (encoding.bits == 16) {
+    encodeNarrow(weights, encoding.storage.isBF16(), panel + group * layout.runBytes);
+  } else {
+    std::memcpy(panel + group * layout.runBytes, &weights, sizeof weights);
+  }
+}
+
+void encodeGroup(const CodedBlock &block, const kernels::Target &target, const MatrixLayout &layout,
+                 int64_t group, uint8_t *panel) {
   if (const kernels::gpu::Target *gpu = target.gpu())
-    encodeForGpu(weights, gpu->architecture.instruction, layout, group, panel);
+    encodeForGpu(block, gpu->architecture.instruction, layout, group, panel);
   else
-    encodeForCpu(weights, layout, panel + group * layout.runBytes);
+    encodeForCpu(block, layout, group, panel);
 }
 
 } // namespace ingot::packing

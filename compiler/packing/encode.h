@@ -15,16 +15,14 @@ struct Range {
 
 Range rangeOf(const kernels::MatrixLayout &layout);
 
-struct Outlier {
-  int64_t column;
-  float value;
-};
-
 /// A value that is NaN, or larger in magnitude than `largest`.
 std::optional<Outlier> findOutlier(const Block<float> &weights, float largest);
 
-/// Writes one group into its panel. Every weight must be within the encoding's range.
+/// Writes one group into its panel, which starts as zeros. Every weight must be within the
+/// encoding's range.
 void encodeGroup(const Block<float> &weights, const kernels::Target &target,
+                 const kernels::MatrixLayout &layout, int64_t group, uint8_t *panel);
+void encodeGroup(const CodedBlock &block, const kernels::Target &target,
                  const kernels::MatrixLayout &layout, int64_t group, uint8_t *panel);
 
 } // namespace ingot::packing

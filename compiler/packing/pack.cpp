@@ -1,7 +1,7 @@
 #include "compiler/packing/pack.h"
 
+#include "compiler/packing/coded_panel.h"
 #include "compiler/packing/encode.h"
-#include "compiler/packing/recipe.h"
 
 #include <mlir/IR/Threading.h>
 
@@ -12,6 +12,11 @@ namespace ingot::packing {
 namespace {
 
 constexpr int64_t kBatchBytes = int64_t{16} << 20;
+
+template <typename T>
+void write(const std::vector<T> &values, const ByteSink &sink) {
+  sink({reinterpret_cast<const uint8_t *>(values.data()), values.size() * sizeof(T)});
+}
 
 void refuseOutlier(const Recipe &recipe, int64_t panel, Outlier outlier, std::string_view remedy) {
   recipe.refuseValue(panel * kPanel + outlier.column, outlier.value,
@@ -28,47 +33,111 @@ void packVector(const Recipe &recipe, int64_t size, const ByteSink &sink) {
   }
 }
 
-/// Stops at the first value that is out of range.
-std::optional<Outlier> packPanel(const Recipe &recipe, const kernels::Target &target,
-                                 const kernels::MatrixLayout &layout, int64_t panel,
-                                 uint8_t *bytes) {
-  const float largest = rangeOf(layout).largest;
-  Block<float> block;
-  for (int64_t group = 0; group < layout.groups; ++group) {
-    recipe.read(panel, group, block);
-    if (const std::optional<Outlier> outlier = findOutlier(block, largest))
-      return outlier;
-    encodeGroup(block, target, layout, group, bytes);
+class MatrixPacker {
+public:
+  MatrixPacker(llm::WeightOp weight, const Recipe &recipe, const kernels::Target &target)
+      : context_(weight.getContext()), recipe_(recipe), target_(target),
+        layout_(target.matrixLayout(weight.getType())), range_(rangeOf(layout_)),
+        tables_((layout_.startsOffset - layout_.tablesOffset) / sizeof(float)),
+        addends_(layout_.encoding.hasAddends ? layout_.panels * kPanel : 0) {
+    if (recipe.isQuantized())
+      range_.remedy = "or could, by its scales. No sound model does: quantize this one again.";
   }
-  return std::nullopt;
-}
+
+  void pack(const ByteSink &sink) {
+    const int64_t batch = ceilDiv(kBatchBytes, layout_.panelBytes);
+    std::vector<uint8_t> bytes;
+    for (int64_t first = 0; first < layout_.panels; first += batch) {
+      const int64_t count = std::min(batch, layout_.panels - first);
+      bytes.assign(count * layout_.panelBytes, 0);
+      // An exception must not cross MLIR's thread pool, so findings come back as values.
+      std::vector<std::optional<Outlier>> outliers(count);
+      mlir::parallelFor(context_, 0, count, [&](int64_t i) {
+        uint8_t *panel = bytes.data() + i * layout_.panelBytes;
+        outliers[i] =
+            recipe_.isQuantized() ? packCodes(first + i, panel) : packFloats(first + i, panel);
+      });
+      for (int64_t i = 0; i < count; ++i)
+        if (outliers[i])
+          refuseOutlier(recipe_, first + i, *outliers[i], range_.remedy);
+      sink(bytes);
+    }
+    if (!tables_.empty())
+      write(tables_, sink);
+    if (layout_.encoding.hasAddends)
+      writeAddends(sink);
+  }
+
+private:
+  /// Stops at the first value that is out of range.
+  std::optional<Outlier> packFloats(int64_t panel, uint8_t *bytes) const {
+    Block<float> block;
+    for (int64_t group = 0; group < layout_.groups; ++group) {
+      recipe_.read(panel, group, block);
+      if (const std::optional<Outlier> outlier = findOutlier(block, range_.largest))
+        return outlier;
+      encodeGroup(block, target_, layout_, group, bytes);
+    }
+    return std::nullopt;
+  }
+
+  /// Sets the panel's tables and addends aside.
+  std::optional<Outlier> packCodes(int64_t number, uint8_t *bytes) {
+    const CodedPanel panel(recipe_, layout_.encoding, number);
+    CodedBlock block;
+    for (int64_t group = 0; group < layout_.groups; ++group) {
+      panel.read(group, block);
+      encodeGroup(block, target_, layout_, group, bytes);
+    }
+    for (int64_t column = 0; column < kPanel; ++column) {
+      const int64_t output = number * kPanel + column;
+      if (layout_.encoding.hasOwnTables())
+        llvm::copy(panel.row(column).table, &tables_[output * layout_.encoding.tableEntries()]);
+      if (layout_.encoding.hasAddends)
+        addends_[output] = panel.row(column).addends;
+    }
+    return panel.findOutlier(range_.largest);
+  }
+
+  void writeAddends(const ByteSink &sink) const {
+    static_assert(sizeof(Addend) == kernels::kAddendBytes);
+    std::vector<int32_t> starts((layout_.addendsOffset - layout_.startsOffset) / sizeof(int32_t));
+    std::vector<Addend> all;
+    for (auto [output, addends] : llvm::enumerate(addends_)) {
+      llvm::append_range(all, addends);
+      starts[output + 1] = static_cast<int32_t>(all.size());
+    }
+    all.resize((layout_.bytes(std::ssize(all)) - layout_.addendsOffset) / sizeof(Addend));
+    write(starts, sink);
+    write(all, sink);
+  }
+
+  mlir::MLIRContext *context_;
+  const Recipe &recipe_;
+  const kernels::Target &target_;
+  kernels::MatrixLayout layout_;
+  Range range_;
+  std::vector<float> tables_;
+  std::vector<std::vector<Addend>> addends_;
+};
 
 } // namespace
 
 void packWeight(llm::WeightOp weight, const kernels::Target &target, const Checkpoint &checkpoint,
-                const spec::Model & /*model*/, const ByteSink &sink) {
-  const Recipe recipe(weight, checkpoint);
-  if (weight.getType().getRank() == 1) {
-    packVector(recipe, weight.getType().getDimSize(0), sink);
+                const spec::Model &model, const ByteSink &sink) {
+  if (llm::isColumns(weight.getType())) {
+    const auto slice = mlir::cast<llm::SliceAttr>(weight.getSlices()[0]);
+    std::vector<int32_t> columns =
+        InputOrder(*model.quantized.at(slice.getTensor().str())).columns();
+    columns.resize(kernels::rowStride(slice.getCount()));
+    write(columns, sink);
     return;
   }
-  const kernels::MatrixLayout layout = target.matrixLayout(weight.getType());
-  const int64_t batch = ceilDiv(kBatchBytes, layout.panelBytes);
-  std::vector<uint8_t> bytes;
-  for (int64_t first = 0; first < layout.panels; first += batch) {
-    const int64_t count = std::min(batch, layout.panels - first);
-    bytes.resize(count * layout.panelBytes);
-    // An exception must not cross MLIR's thread pool, so findings come back as values.
-    std::vector<std::optional<Outlier>> outliers(count);
-    mlir::parallelFor(weight.getContext(), 0, count, [&](int64_t i) {
-      outliers[i] =
-          packPanel(recipe, target, layout, first + i, bytes.data() + i * layout.panelBytes);
-    });
-    for (int64_t i = 0; i < count; ++i)
-      if (outliers[i])
-        refuseOutlier(recipe, first + i, *outliers[i], rangeOf(layout).remedy);
-    sink(bytes);
-  }
+  const Recipe recipe(weight, checkpoint, model);
+  if (llm::isVector(weight.getType()))
+    packVector(recipe, weight.getType().getDimSize(0), sink);
+  else
+    MatrixPacker(weight, recipe, target).pack(sink);
 }
 
 } // namespace ingot::packing

@@ -64,14 +64,14 @@ PerColumn<float> searchScales(const Block<float> &weights, float zero) {
 
 } // namespace
 
-QuantizedBlock quantize(const Block<float> &weights, int64_t bits) {
+CodedBlock quantize(const Block<float> &weights, int64_t bits) {
   const auto zero = static_cast<float>(1 << (bits - 1));
   const PerColumn<float> scales = searchScales(weights, zero);
-  QuantizedBlock result;
+  CodedBlock result{};
   PerColumn<float> toCode;
   for (int64_t c = 0; c < kPanel; ++c) {
-    result.scales[c] = floatToF16(scales[c]);
-    toCode[c] = inverse(f16ToFloat(result.scales[c]));
+    result.scales[c] = f16ToFloat(floatToF16(scales[c]));
+    toCode[c] = inverse(result.scales[c]);
   }
   for (int64_t input = 0; input < kGroup; ++input)
     for (int64_t c = 0; c < kPanel; ++c)

@@ -8,11 +8,19 @@
 namespace ingot::packing {
 namespace {
 
-/// The stored output that lands at place `output` of a slice.
-int64_t storedOutput(llm::SliceAttr slice, int64_t output) {
-  if (const int64_t head = slice.getPairedHead())
-    output = output / head * head + output % head / 2 + output % 2 * (head / 2);
-  return slice.getFirst() + output;
+/// The stored output that lands at each place of a slice, counted from the slice's first.
+std::vector<int32_t> storedOutputs(llm::SliceAttr slice, const spec::Model &model) {
+  if (slice.getOrder())
+    return InputOrder(*model.quantized.at(slice.getOrder().str())).columns();
+  const int64_t head = slice.getPairedHead();
+  const int64_t pairs = slice.getPairs() != 0 ? slice.getPairs() : head / 2;
+  std::vector<int32_t> outputs;
+  for (int64_t place = 0; place < slice.getCount(); ++place) {
+    const bool paired = head != 0 && place % head < 2 * pairs;
+    outputs.push_back(static_cast<int32_t>(
+        paired ? place / head * head + place % head / 2 + place % 2 * pairs : place));
+  }
+  return outputs;
 }
 
 template <typename Stored, typename Widen>
@@ -27,18 +35,25 @@ void readColumn(Bytes data, int64_t first, int64_t stride, int64_t count, Widen 
 
 } // namespace
 
-Recipe::Recipe(llm::WeightOp weight, const Checkpoint &checkpoint)
+Recipe::Recipe(llm::WeightOp weight, const Checkpoint &checkpoint, const spec::Model &model)
     : inputs_(weight.getType().getRank() == 1 ? 1 : weight.getType().getDimSize(1)),
       sources_(roundUp(weight.getType().getDimSize(0), kPanel)) {
   const llvm::SmallVector<int64_t> widths = weight.getSliceWidths();
   const std::optional<llm::ArrangementAttr> arrangement = weight.getArrangement();
-  for (auto [part, slice] : llvm::enumerate(weight.getSlices().getAsRange<llm::SliceAttr>())) {
-    const auto &tensor = *checkpoint.tensors().find(slice.getTensor().str());
-    for (int64_t output = 0; output < slice.getCount(); ++output) {
-      const int64_t stored = storedOutput(slice, output);
-      sources_[arrangement ? arrangement->locate(widths, part, output) : output] =
-          slice.getTransposed() ? Source{&tensor, stored, tensor.second.shape.back()}
-                                : Source{&tensor, stored * inputs_, 1};
+  for (auto [number, slice] : llvm::enumerate(weight.getSlices().getAsRange<llm::SliceAttr>())) {
+    Part &part = parts_.emplace_back(Part{.name = slice.getTensor().str()});
+    if (slice.getStored().isInteger()) {
+      part.quantized = model.quantized.at(part.name).get();
+      part.order.emplace(*part.quantized);
+    } else {
+      part.floats = &checkpoint.tensors().at(part.name);
+      part.transposed = slice.getTransposed();
+      part.plus = slice.getPlus() ? slice.getPlus().getValue().convertToFloat() : 0;
+    }
+    for (int64_t place = 0; const int32_t stored : storedOutputs(slice, model)) {
+      sources_[arrangement ? arrangement->locate(widths, number, place) : place] = {
+          &part, slice.getFirst() + stored};
+      ++place;
     }
   }
 }
@@ -47,26 +62,27 @@ void Recipe::read(int64_t panel, int64_t group, Block<float> &block) const {
   block = {};
   const int64_t count = std::min(kGroup, inputs_ - group * kGroup);
   for (int64_t column = 0; column < kPanel; ++column) {
-    const Source &source = sources_[panel * kPanel + column];
-    if (!source.tensor)
+    const auto [part, output] = sources_[panel * kPanel + column];
+    if (!part)
       continue;
-    const Tensor &tensor = source.tensor->second;
-    const int64_t first = source.firstElement + group * kGroup * source.inputStride;
+    const Tensor &tensor = *part->floats;
+    const int64_t stride = part->transposed ? tensor.shape.back() : 1;
+    const int64_t first = output * (part->transposed ? 1 : inputs_) + group * kGroup * stride;
     if (tensor.type == ScalarType::F32)
-      readColumn<float>(tensor.data, first, source.inputStride, count, std::identity(), block,
-                        column);
+      readColumn<float>(tensor.data, first, stride, count, std::identity(), block, column);
     else if (tensor.type == ScalarType::F16)
-      readColumn<uint16_t>(tensor.data, first, source.inputStride, count, f16ToFloat, block,
-                           column);
+      readColumn<uint16_t>(tensor.data, first, stride, count, f16ToFloat, block, column);
     else
-      readColumn<uint16_t>(tensor.data, first, source.inputStride, count, bf16ToFloat, block,
-                           column);
+      readColumn<uint16_t>(tensor.data, first, stride, count, bf16ToFloat, block, column);
+    for (int64_t input = 0; part->plus != 0 && input < count; ++input)
+      block[input][column] += part->plus;
   }
 }
 
 void Recipe::refuseValue(int64_t output, float value, std::string_view reason) const {
-  const auto &[name, tensor] = *sources_[output].tensor;
-  refuse("{}: tensor {} holds {}, {}", tensor.file, name, value, reason);
+  const Part &part = *sources_[output].part;
+  refuse("{}: tensor {} holds {}, {}", part.floats ? part.floats->file : part.quantized->file,
+         part.name, value, reason);
 }
 
 } // namespace ingot::packing

@@ -1,33 +1,48 @@
 #pragma once
 
 #include "compiler/checkpoint/checkpoint.h"
+#include "compiler/families/model_spec.h"
 #include "compiler/packing/block.h"
+#include "compiler/packing/stored_form.h"
 
-#include <vector>
+#include <deque>
 
 namespace ingot::packing {
 
-/// Reads a weight's values from the checkpoint, as its `llm.weight` says. A vector is read as a
-/// matrix with one input. Thread-safe.
+/// Finds a weight's outputs in the checkpoint, as its `llm.weight` says. A vector is a matrix with
+/// one input. Thread-safe.
 class Recipe {
 public:
-  Recipe(llm::WeightOp weight, const Checkpoint &checkpoint);
+  Recipe(llm::WeightOp weight, const Checkpoint &checkpoint, const spec::Model &model);
 
-  /// Padding reads as zero.
+  /// One slice's tensor, which is either floats or quantized.
+  struct Part {
+    std::string name;
+    const Tensor *floats = nullptr;
+    bool transposed = false;
+    float plus = 0;
+    const QuantizedMatrix *quantized = nullptr;
+    std::optional<InputOrder> order{};
+  };
+
+  /// Where one output's weights are stored. Padding has no part.
+  struct Source {
+    const Part *part = nullptr;
+    int64_t output = 0;
+  };
+
+  bool isQuantized() const { return parts_.front().quantized != nullptr; }
+  const Source &source(int64_t output) const { return sources_[output]; }
+
+  /// For a weight that is stored as floats. Padding reads as zero.
   void read(int64_t panel, int64_t group, Block<float> &block) const;
 
   /// Refuses the weight for one of its values, naming the tensor that holds it.
   [[noreturn]] void refuseValue(int64_t output, float value, std::string_view reason) const;
 
 private:
-  /// Where one output's weights are stored. Padding has no tensor.
-  struct Source {
-    const std::pair<const std::string, Tensor> *tensor = nullptr;
-    int64_t firstElement = 0;
-    int64_t inputStride = 0;
-  };
-
   int64_t inputs_;
+  std::deque<Part> parts_;
   std::vector<Source> sources_;
 };
 

@@ -23,6 +23,9 @@ LogicalResult verifyRegion(Operation *parent, StringRef name, Region &region,
     auto rope = dyn_cast<llm::RopeOp>(op);
     if (rope && rope.getRotations().getParentBlock() == &block)
       return parent->emitOpError() << name << " turns by rotations that are never stored";
+    auto gather = dyn_cast<llm::SelectColumnsOp>(op);
+    if (gather && !givesAnyColumns(gather.getInput(), block))
+      return parent->emitOpError() << name << " selects columns that it can only compute in order";
     if (isa<llm::CacheWriteOp>(op) && op.use_empty())
       return parent->emitOpError() << name << " writes a cache that it does not yield";
   }
@@ -37,6 +40,10 @@ bool sharePanels(Value first, Value second) {
   auto split = first.getDefiningOp<llm::SplitOp>();
   return first == second || (split && split == second.getDefiningOp() &&
                              split.getArrangement().getOrder() == llm::Order::Interleaved);
+}
+
+llm::Domain rowsOf(Value stored) {
+  return isa<llm::KvType>(stored.getType()) ? llm::Domain::Tokens : llm::domainOf(stored);
 }
 
 LogicalResult verifyPartials(Operation *op, Value rows, int64_t headSize, Value partials) {
@@ -67,13 +74,36 @@ Type unrounded(Type type) {
 bool isColumnLocal(Operation *op) {
   if (auto rope = dyn_cast<llm::RopeOp>(op))
     return rope.getPairing() == llm::Pairing::Adjacent;
-  return isa<llm::MapOp, llm::CacheWriteOp>(op);
+  // A scale needs the whole head.
+  if (auto write = dyn_cast<llm::CacheWriteOp>(op))
+    return !write.getType().isScaled();
+  return isa<llm::MapOp>(op);
 }
 
 bool isRowLocal(Operation *op) {
   return isColumnLocal(op) ||
-         isa<llm::EmbedOp, llm::SelectRowsOp, llm::RmsNormOp, llm::LayerNormOp, llm::RotationsOp>(
-             op);
+         isa<llm::CacheWriteOp, llm::EmbedOp, llm::SelectRowsOp, llm::SelectColumnsOp,
+             llm::RmsNormOp, llm::LayerNormOp, llm::RotationsOp>(op);
+}
+
+bool givesAnyColumns(Operation *op) {
+  if (auto norm = dyn_cast<llm::RmsNormOp>(op))
+    return !norm.isByHead();
+  return isa<llm::MapOp, llm::LayerNormOp, llm::SelectRowsOp>(op);
+}
+
+bool givesAnyColumns(Value value, Block &block) {
+  Operation *op = value.getDefiningOp();
+  if (!op || op->getBlock() != &block)
+    return true;
+  return givesAnyColumns(op) && llvm::all_of(op->getOperands(), [&](Value operand) {
+           return givesAnyColumns(operand, block);
+         });
+}
+
+bool readsFromMemory(OpOperand &use) {
+  auto rope = dyn_cast<llm::RopeOp>(use.getOwner());
+  return rope ? &use == &rope.getRotationsMutable() : isa<llm::SelectRowsOp>(use.getOwner());
 }
 
 Value productPart(Value value, Region &epilogue) {
@@ -102,10 +132,7 @@ Value updatedValue(OpResult result) {
 llm::Domain workDomain(Operation *op) {
   return llvm::TypeSwitch<Operation *, llm::Domain>(op)
       .Case([](MatmulOp matmul) { return llm::domainOf(matmul.getProduct()); })
-      .Case([](RowsOp rows) {
-        return isa<llm::KvType>(rows.getType()) ? llm::Domain::Tokens
-                                                : llm::domainOf(rows.getResult());
-      })
+      .Case([](RowsOp rows) { return rowsOf(rows.getResult(0)); })
       .Case([](SampleOp) { return llm::Domain::LogitRows; })
       .Case([](AttentionOp) { return llm::Domain::AttentionItems; })
       .Case([](MergeAttentionOp) { return llm::Domain::SplitTokens; });
@@ -135,6 +162,8 @@ LogicalResult MatmulOp::verifyRegions() {
 }
 
 LogicalResult RowsOp::verifyRegions() {
+  if (getNumResults() == 0 || !llvm::all_equal(llvm::map_range(getResults(), rowsOf)))
+    return emitOpError() << "needs results that all count the same rows";
   return verifyRegion(*this, "body", getWork(), isRowLocal, (*this)->getResultTypes());
 }
 
@@ -155,6 +184,8 @@ LogicalResult SampleOp::verify() {
 }
 
 LogicalResult MergeAttentionOp::verify() {
+  if ((getWindow() != 0) != static_cast<bool>(getPositions()))
+    return emitOpError() << "takes positions if, and only if, it has a window";
   return verifyPartials(*this, getInput(), getHeadSizeAttr().getInt(), getPartials());
 }
 

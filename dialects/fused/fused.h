@@ -17,6 +17,16 @@ bool isRowLocal(mlir::Operation *op);
 /// Whether the op can be computed from a few neighbouring columns of one row.
 bool isColumnLocal(mlir::Operation *op);
 
+/// Whether the op can give any of its columns from the same ones of its operands, once it has
+/// seen the row.
+bool givesAnyColumns(mlir::Operation *op);
+
+/// Whether all that `block` does to compute the value can give any columns.
+bool givesAnyColumns(mlir::Value value, mlir::Block &block);
+
+/// Whether the use reads out of order, and so needs its value stored by an earlier kernel.
+bool readsFromMemory(mlir::OpOperand &use);
+
 /// What a value in an epilogue is computed from: the product, a result of its split, or null.
 mlir::Value productPart(mlir::Value value, mlir::Region &epilogue);
 

@@ -45,9 +45,9 @@ def Fused_MatmulOp : Fused_Op<"matmul", [RecursiveMemoryEffects, SingleBlock]> {
 
 def Fused_RowsOp : Fused_Op<"rows", [RecursiveMemoryEffects, SingleBlock, NoRegionArguments]> {
   let summary = "Work on each row alone that no matmul could take in";
-  let results = (outs Fused_Stored:$result);
+  let results = (outs Variadic<Fused_Stored>:$results);
   let regions = (region SizedRegion<1>:$work);
-  let assemblyFormat = "attr-dict `:` type($result) $work";
+  let assemblyFormat = "attr-dict `:` type($results) $work";
   let hasRegionVerifier = 1;
 }
 
@@ -65,19 +65,26 @@ def Fused_AttentionOp : Fused_Op<"attention", [Pure]> {
     `partials`, and `fused.merge_attention` does the same folds.
   }];
   let arguments = (ins Llm_Activation:$queries, Llm_KvType:$cache, Llm_Indices:$page_tables,
-                       Llm_Indices:$positions, Llm_Indices:$items, F32Attr:$scale);
+                       Llm_Indices:$positions, Llm_Indices:$items, F32Attr:$scale,
+                       OptionalAttr<F32Attr>:$cap);
   let results = (outs Fused_Rows:$result, Llm_Activation:$partials);
-  let assemblyFormat = "operands `scale` $scale attr-dict `:` functional-type(operands, results)";
+  let assemblyFormat = [{
+    operands `scale` $scale (`cap` $cap^)? attr-dict `:` functional-type(operands, results)
+  }];
   let hasVerifier = 1;
 }
 
 def Fused_MergeAttentionOp : Fused_Op<"merge_attention", [AllTypesMatch<["input", "result"]>]> {
   let summary = "Fills in the rows of split tokens, in place";
+  let description = [{ With a window it takes positions, to skip the segments before it. }];
   let arguments = (ins Fused_Rows:$input, Llm_Activation:$partials, Llm_Indices:$split_tokens,
-                       ConfinedAttr<I64Attr, [IntPositive]>:$head_size);
+                       Optional<Llm_Indices>:$positions,
+                       ConfinedAttr<I64Attr, [IntPositive]>:$head_size,
+                       DefaultValuedAttr<ConfinedAttr<I64Attr, [IntNonNegative]>, "0">:$window);
   let results = (outs Fused_Rows:$result);
   let assemblyFormat = [{
-    operands `head_size` $head_size attr-dict `:` functional-type(operands, results)
+    operands `head_size` $head_size (`window` $window^)? attr-dict
+    `:` functional-type(operands, results)
   }];
   let hasVerifier = 1;
 }

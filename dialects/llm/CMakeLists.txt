@@ -5,4 +5,5 @@ ingot_tablegen(ingot_llm_ods ops.td
           attrdef-decls attributes.h.inc attrdef-defs attributes.cpp.inc
           typedef-decls types.h.inc typedef-defs types.cpp.inc
           op-decls ops.h.inc op-defs ops.cpp.inc)
-ingot_mlir_library(ingot_llm_dialect SOURCES dialect.cpp verifiers.cpp LINK ingot_llm_ods)
+ingot_mlir_library(ingot_llm_dialect SOURCES dialect.cpp encoding.cpp verifiers.cpp
+                   LINK ingot_llm_ods)

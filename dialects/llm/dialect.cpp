@@ -22,7 +22,8 @@ bool isStaticF32(Type type, int64_t rank) {
   return tensor && tensor.getRank() == rank && tensor.hasStaticShape() &&
          tensor.getNumElements() > 0 && tensor.getElementType().isF32() &&
          (!tensor.getEncoding() ||
-          isa<FloatEncodingAttr, AffineEncodingAttr>(tensor.getEncoding()));
+          isa<FloatEncodingAttr, Float8EncodingAttr, AffineEncodingAttr, TableEncodingAttr>(
+              tensor.getEncoding()));
 }
 
 Attribute rowsEncoding(MLIRContext *context, Domain rows) {
@@ -55,6 +56,12 @@ bool isActivation(Type type) {
 bool isMatrix(Type type) { return isStaticF32(type, 2); }
 
 bool isVector(Type type) { return isStaticF32(type, 1); }
+
+bool isColumns(Type type) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  return tensor && tensor.getRank() == 1 && tensor.getDimSize(0) > 0 &&
+         tensor.getElementType().isInteger(32);
+}
 
 bool isIndices(Type type) {
   auto tensor = dyn_cast<RankedTensorType>(type);
@@ -108,6 +115,23 @@ int64_t ArrangementAttr::locate(ArrayRef<int64_t> widths, size_t part, int64_t c
     return getMergedWidth(widths.take_front(part)) + column;
   const int64_t turn = column / getBlock() * std::ssize(widths) + static_cast<int64_t>(part);
   return turn * getBlock() + column % getBlock();
+}
+
+SliceAttr SliceAttr::paired(int64_t head, int64_t pairs) const {
+  return get(getContext(), getTensor(), getStored(), getCount(), getFirst(), getTransposed(),
+             getPlus(), getAddends(), head, pairs, nullptr);
+}
+
+SliceAttr SliceAttr::ordered(SliceAttr order) const {
+  return get(getContext(), getTensor(), getStored(), order.getCount(), getFirst(), getTransposed(),
+             getPlus(), getAddends(), 0, 0, StringAttr::get(getContext(), order.getTensor()));
+}
+
+int64_t WeightOp::countAddends() {
+  int64_t count = 0;
+  for (const SliceAttr slice : getSlices().getAsRange<SliceAttr>())
+    count += slice.getAddends();
+  return count;
 }
 
 SmallVector<int64_t> WeightOp::getSliceWidths() {

@@ -20,6 +20,7 @@ namespace ingot::llm {
 bool isActivation(mlir::Type type);
 bool isMatrix(mlir::Type type);
 bool isVector(mlir::Type type);
+bool isColumns(mlir::Type type);
 bool isIndices(mlir::Type type);
 
 mlir::RankedTensorType activationType(mlir::MLIRContext *context, int64_t width,

@@ -16,13 +16,15 @@ def Llm_WeightOp : Llm_Op<"weight", [Symbol]> {
     Several slices need an arrangement.
   }];
   let arguments = (ins SymbolNameAttr:$sym_name,
-                       TypeAttrOf<AnyTypeOf<[Llm_Matrix, Llm_Vector], "a static f32 matrix or vector",
+                       TypeAttrOf<AnyTypeOf<[Llm_Matrix, Llm_Vector, Llm_Columns],
+                                            "a static f32 matrix or vector, or a list of columns",
                                             "::mlir::RankedTensorType">>:$type,
                        TypedArrayAttrBase<Llm_SliceAttr, "slices">:$slices,
                        OptionalAttr<Llm_ArrangementAttr>:$arrangement);
   let assemblyFormat = "$sym_name `:` $type `=` $slices (qualified($arrangement)^)? attr-dict";
   let extraClassDeclaration = [{
     ::llvm::SmallVector<int64_t> getSliceWidths();
+    int64_t countAddends();
   }];
 }
 
@@ -64,9 +66,20 @@ def Llm_SelectRowsOp : Llm_Op<"select_rows", [Pure]> {
   let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
 }
 
+def Llm_SelectColumnsOp : Llm_Op<"select_columns", [Pure]> {
+  let summary = "Takes the input's columns in a listed order, some of them more than once";
+  let arguments = (ins Llm_Activation:$input, Llm_Columns:$columns);
+  let results = (outs Llm_Activation:$result);
+  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
+}
+
 def Llm_RmsNormOp : Llm_Op<"rms_norm", [Pure, AllTypesMatch<["input", "result"]>]> {
   let summary = "x / sqrt(mean(x^2) + epsilon) * gain, row by row, in f32";
+  let description = [{ Where the gain is narrower than a row, each head of its width is a row. }];
   let arguments = (ins Llm_Activation:$input, Llm_Vector:$gain, F32Attr:$epsilon);
+  let extraClassDeclaration = [{
+    bool isByHead() { return widthOf(getGain()) != widthOf(getInput()); }
+  }];
   let results = (outs Llm_Activation:$result);
   let assemblyFormat = "$input `,` $gain `epsilon` $epsilon attr-dict `:` type($input) `,` type($gain)";
 }
@@ -121,17 +134,33 @@ def Llm_YieldOp : Llm_Op<"yield", [Pure, Terminator, HasParent<"MapOp">]> {
 
 def Llm_RotationsOp : Llm_Op<"rotations", [Pure]> {
   let summary = "The cosine and sine, side by side, of position * frequency";
-  let description = [{ The angle is rounded to f32, as in transformers. }];
-  let arguments = (ins Llm_Indices:$positions, DenseF32ArrayAttr:$frequencies);
+  let description = [{
+    The angle is rounded to f32, as in transformers. Both are multiplied by the magnitude. Columns
+    past the last frequency hold 1 and 0. With `variants`, each token picks the first or the second
+    half of the frequencies, and of the magnitudes.
+  }];
+  let arguments = (ins Llm_Indices:$positions, Optional<Llm_Indices>:$variants,
+                       DenseF32ArrayAttr:$frequencies, OptionalAttr<DenseF32ArrayAttr>:$magnitudes);
   let results = (outs Llm_Activation:$result);
-  let assemblyFormat = "$positions $frequencies attr-dict `:` functional-type(operands, results)";
+  let assemblyFormat = [{
+    $positions (`,` $variants^)? $frequencies (`times` $magnitudes^)? attr-dict
+    `:` functional-type(operands, results)
+  }];
+  let extraClassDeclaration = [{
+    int64_t countVariants() { return getVariants() ? 2 : 1; }
+    int64_t countPairs() { return std::ssize(getFrequencies()) / countVariants(); }
+  }];
 }
 
 def Llm_RopeOp : Llm_Op<"rope", [Pure, AllTypesMatch<["input", "result"]>]> {
   let summary = "Turns pair i of every head by rotation i; a head is as wide as the rotations";
-  let arguments = (ins Llm_Pairing:$pairing, Llm_Activation:$input, Llm_Activation:$rotations);
+  let description = [{ With `pairs = p`, the halves are those of a head's first 2p columns. }];
+  let arguments = (ins Llm_Pairing:$pairing, Llm_Activation:$input, Llm_Activation:$rotations,
+                       DefaultValuedAttr<I64Attr, "0">:$pairs);
   let results = (outs Llm_Activation:$result);
-  let assemblyFormat = "$pairing operands attr-dict `:` type($input) `,` type($rotations)";
+  let assemblyFormat = [{
+    $pairing operands (`pairs` $pairs^)? attr-dict `:` type($input) `,` type($rotations)
+  }];
 }
 
 def Llm_CacheWriteOp : Llm_Op<"cache_write", [AllTypesMatch<["cache", "result"]>]> {
@@ -149,13 +178,16 @@ def Llm_CacheWriteOp : Llm_Op<"cache_write", [AllTypesMatch<["cache", "result"]>
 
 def Llm_AttentionOp : Llm_Op<"attention", [Pure, AllTypesMatch<["queries", "result"]>]> {
   let summary = "Causal attention of each token over its sequence's pages";
-  let description = [{ Consecutive query heads share a KV head. Scores and softmax are f32. }];
+  let description = [{
+    Consecutive query heads share a KV head. Scores and softmax are f32. With a cap, a scaled score
+    becomes cap * tanh(score / cap).
+  }];
   let arguments = (ins Llm_Activation:$queries, Llm_KvType:$cache, Llm_Indices:$page_tables,
-                       Llm_Indices:$positions, F32Attr:$scale);
+                       Llm_Indices:$positions, F32Attr:$scale, OptionalAttr<F32Attr>:$cap);
   let results = (outs Llm_Activation:$result);
   let assemblyFormat = [{
-    operands `scale` $scale attr-dict `:` type($queries) `,` qualified(type($cache)) `,`
-    type($page_tables) `,` type($positions)
+    operands `scale` $scale (`cap` $cap^)? attr-dict
+    `:` type($queries) `,` qualified(type($cache)) `,` type($page_tables) `,` type($positions)
   }];
 }
 

@@ -39,7 +39,8 @@ def Llm_InputKind : Llm_Enum<"InputKind", "a section of the step buffer", [
   I32EnumAttrCase<"AttentionItems", 5, "attention_items">,
   I32EnumAttrCase<"SplitTokens", 6, "split_tokens">,
   I32EnumAttrCase<"Counts", 7, "counts">,
-  I32EnumAttrCase<"Sampling", 8, "sampling">]>;
+  I32EnumAttrCase<"Sampling", 8, "sampling">,
+  I32EnumAttrCase<"RopeVariants", 9, "rope_variants">]>;
 
 def Llm_Order : Llm_Enum<"Order", "how parts follow each other", [
   I32EnumAttrCase<"Concatenated", 0, "concatenated">,
@@ -82,31 +83,70 @@ def Llm_FloatEncodingAttr : Llm_Attr<"FloatEncoding", "float"> {
   let genVerifyDecl = 1;
 }
 
-def Llm_AffineEncodingAttr : Llm_Attr<"AffineEncoding", "affine"> {
-  let summary = "Weights stored as scale * (code - 2^(bits - 1))";
-  let description = [{ Each output has one f16 scale for each `group` inputs. }];
-  let parameters = (ins "int64_t":$bits, "int64_t":$group);
+def Llm_ScaleType : DefaultValuedParameter<"::mlir::Type", "::mlir::Float16Type::get($_ctxt)">;
+
+def Llm_Float8EncodingAttr : Llm_Attr<"Float8Encoding", "float8"> {
+  let summary = "Weights stored as scale * code, where the code is an E4M3 number";
+  let description = [{ Each output has a scale for each `group` inputs. }];
+  let parameters = (ins "int64_t":$group, Llm_ScaleType:$scale);
   let assemblyFormat = "`<` struct(params) `>`";
   let genVerifyDecl = 1;
-  let extraClassDeclaration = [{
-    int64_t getZero() const { return int64_t{1} << (getBits() - 1); }
+}
+
+def Llm_AffineEncodingAttr : Llm_Attr<"AffineEncoding", "affine"> {
+  let summary = "Weights stored as scale * (code - zero)";
+  let description = [{
+    Each output has a scale for each `group` inputs, and with `zeros` a zero too. Otherwise the zero
+    is 2^(bits - 1).
   }];
+  let parameters = (ins "int64_t":$bits, "int64_t":$group, Llm_ScaleType:$scale,
+                        DefaultValuedParameter<"bool", "false">:$zeros);
+  let assemblyFormat = "`<` struct(params) `>`";
+  let genVerifyDecl = 1;
+}
+
+def Llm_TableEncodingAttr : Llm_Attr<"TableEncoding", "table"> {
+  let summary = "Weights stored as table[code]";
+  let description = [{
+    Each output has a table of its own, unless one is `shared`. With a `group`, it has a scale for
+    each that many inputs. With `addends`, a sparse matrix is added.
+  }];
+  let parameters = (ins "int64_t":$bits, DefaultValuedParameter<"int64_t", "0">:$group,
+                        Llm_ScaleType:$scale, DefaultValuedParameter<"bool", "false">:$addends,
+                        OptionalParameter<"::mlir::DenseF32ArrayAttr">:$shared);
+  let assemblyFormat = "`<` struct(params) `>`";
+  let genVerifyDecl = 1;
 }
 
 def Llm_SliceAttr : Llm_Attr<"Slice", "slice"> {
   let summary = "Consecutive outputs of a checkpoint's tensor";
   let description = [{
-    A `transposed` matrix is stored as [inputs, outputs]. With `paired_head = d`, each run of d
-    outputs is reordered to 0, d/2, 1, d/2 + 1, and so on.
+    It is stored as floats, or as the codes (i2 to i8) of a quantized matrix, with `addends` in all.
+    Stored as i32, it is the order in which the plan holds that quantized matrix's inputs.
+
+    A `transposed` matrix is stored as [inputs, outputs]. `plus` is added to each value. With
+    `paired_head = d` and `pairs = p` (by default d/2), each run of d outputs starts 0, p, 1, p + 1,
+    and so on. With `order`, the outputs come in the order of that quantized matrix's inputs.
   }];
   let parameters = (ins StringRefParameter<>:$tensor, "::mlir::Type":$stored, "int64_t":$count,
                         DefaultValuedParameter<"int64_t", "0">:$first,
                         DefaultValuedParameter<"bool", "false">:$transposed,
-                        DefaultValuedParameter<"int64_t", "0">:$paired_head);
+                        OptionalParameter<"::mlir::FloatAttr">:$plus,
+                        DefaultValuedParameter<"int64_t", "0">:$addends,
+                        DefaultValuedParameter<"int64_t", "0">:$paired_head,
+                        DefaultValuedParameter<"int64_t", "0">:$pairs,
+                        OptionalParameter<"::mlir::StringAttr">:$order);
   let assemblyFormat = [{
-    `<` $tensor `:` $stored `,` struct($count, $first, $transposed, $paired_head) `>`
+    `<` $tensor `:` $stored `,`
+    struct($count, $first, $transposed, $plus, $addends, $paired_head, $pairs, $order) `>`
   }];
   let genVerifyDecl = 1;
+  let extraClassDeclaration = [{
+    bool isRearranged() const { return getPairedHead() != 0 || getOrder(); }
+    SliceAttr paired(int64_t head, int64_t pairs) const;
+    /// `order` is the slice that holds an order.
+    SliceAttr ordered(SliceAttr order) const;
+  }];
 }
 
 def Llm_ArrangementAttr : Llm_Attr<"Arrangement", "arrangement"> {
@@ -128,7 +168,15 @@ def Llm_ArrangementAttr : Llm_Attr<"Arrangement", "arrangement"> {
 def Llm_KvType : TypeDef<Llm_Dialect, "Kv"> {
   let mnemonic = "kv";
   let summary = "a paged cache of keys and values";
-  let parameters = (ins "int64_t":$heads, "int64_t":$head_size, "::mlir::Type":$storage);
+  let description = [{
+    As i8, each head of each token has an f16 scale. With a `window`, a token can read only that
+    many of the latest entries, its own included.
+  }];
+  let parameters = (ins "int64_t":$heads, "int64_t":$head_size, "::mlir::Type":$storage,
+                        DefaultValuedParameter<"int64_t", "0">:$window);
+  let extraClassDeclaration = [{
+    bool isScaled() const { return getStorage().isInteger(); }
+  }];
   let assemblyFormat = "`<` struct(params) `>`";
   let genVerifyDecl = 1;
 }
@@ -139,6 +187,7 @@ class Llm_Tensor<string predicate, string summary>
 def Llm_Activation : Llm_Tensor<"isActivation", "a dynamic number of f32 rows">;
 def Llm_Matrix : Llm_Tensor<"isMatrix", "a static f32 matrix">;
 def Llm_Vector : Llm_Tensor<"isVector", "a static f32 vector">;
+def Llm_Columns : Llm_Tensor<"isColumns", "a static list of i32">;
 def Llm_Indices : Llm_Tensor<"isIndices", "a dynamic list of i32">;
 
 #endif

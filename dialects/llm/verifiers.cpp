@@ -41,6 +41,26 @@ LogicalResult verifyParts(Operation *op, ArrangementAttr arrangement, ArrayRef<i
   return success();
 }
 
+/// Page numbers mean nothing in the caches of another group.
+LogicalResult verifyGroup(RefOp ref, uint32_t group) {
+  SmallVector<Operation *> users(ref->getUsers());
+  while (!users.empty()) {
+    Operation *user = users.pop_back_val();
+    Value pages;
+    if (auto write = dyn_cast<CacheWriteOp>(user)) {
+      pages = write.getSlots();
+      llvm::append_range(users, write->getUsers());
+    } else if (auto attention = dyn_cast<AttentionOp>(user)) {
+      pages = attention.getPageTables();
+    }
+    if (auto input = pages ? pages.getDefiningOp<InputOp>() : nullptr;
+        input && input.getGroup() != group)
+      return user->emitOpError() << "takes the pages of group " << input.getGroup() << ", but "
+                                 << ref.getSymbolAttr() << " is in group " << group;
+  }
+  return success();
+}
+
 } // namespace
 
 LogicalResult RowsAttr::verify(EmitError emitError, Domain domain) {
@@ -56,24 +76,18 @@ LogicalResult LimitsAttr::verify(EmitError emitError, int64_t contextTokens, int
   return success();
 }
 
-LogicalResult FloatEncodingAttr::verify(EmitError emitError, Type storage) {
-  if (!isa<Float32Type, Float16Type, BFloat16Type>(storage))
-    return emitError() << "float weights are f32, f16 or bf16, not " << storage;
-  return success();
-}
-
-LogicalResult AffineEncodingAttr::verify(EmitError emitError, int64_t bits, int64_t group) {
-  if ((bits != 4 && bits != 8) || group != 32)
-    return emitError() << "affine weights have 4 or 8 bits in groups of 32, not " << bits
-                       << " in groups of " << group;
-  return success();
-}
-
 LogicalResult SliceAttr::verify(EmitError emitError, StringRef /*tensor*/, Type stored,
                                 int64_t count, int64_t first, bool /*transposed*/,
-                                int64_t pairedHead) {
-  if (!isa<Float32Type, Float16Type, BFloat16Type>(stored))
-    return emitError() << "a slice is stored as f32, f16 or bf16, not " << stored;
+                                FloatAttr /*plus*/, int64_t addends, int64_t pairedHead,
+                                int64_t pairs, StringAttr order) {
+  if (!isa<Float32Type, Float16Type, BFloat16Type, IntegerType>(stored))
+    return emitError() << "a slice is stored as f32, f16, bf16 or integers, not " << stored;
+  if (addends < 0)
+    return emitError() << "a slice cannot have " << addends << " addends";
+  if (pairs < 0 || 2 * pairs > std::max<int64_t>(pairedHead, 0))
+    return emitError() << "a head of " << pairedHead << " cannot have " << pairs << " pairs";
+  if (order && pairedHead != 0)
+    return emitError() << "a slice cannot be both paired and ordered";
   if (count < 1 || first < 0)
     return emitError() << "a slice cannot take " << count << " outputs from " << first;
   if (pairedHead != 0 && (pairedHead < 0 || pairedHead % 2 != 0 || count % pairedHead != 0))
@@ -87,11 +101,14 @@ LogicalResult ArrangementAttr::verify(EmitError emitError, Order /*order*/, int6
   return success();
 }
 
-LogicalResult KvType::verify(EmitError emitError, int64_t heads, int64_t headSize, Type storage) {
+LogicalResult KvType::verify(EmitError emitError, int64_t heads, int64_t headSize, Type storage,
+                             int64_t window) {
   if (heads < 1 || headSize < 1)
     return emitError() << "a cache cannot have " << heads << " heads of " << headSize;
-  if (!isa<Float32Type, Float16Type>(storage))
-    return emitError() << "a cache stores f32 or f16, not " << storage;
+  if (!isa<Float32Type, Float16Type>(storage) && !storage.isSignlessInteger(8))
+    return emitError() << "a cache stores f32, f16 or i8, not " << storage;
+  if (window < 0)
+    return emitError() << "a window cannot hold " << window << " tokens";
   return success();
 }
 
@@ -116,12 +133,14 @@ LogicalResult RefOp::verifySymbolUses(SymbolTableCollection &symbols) {
   if (declared != getType())
     return emitOpError() << "has type " << getType() << " but " << getSymbolAttr() << " is "
                          << declared;
-  if (isa<CacheOp>(symbol))
-    for (Operation *earlier = (*this)->getPrevNode(); earlier; earlier = earlier->getPrevNode())
-      if (auto ref = dyn_cast<RefOp>(earlier); ref && ref.getSymbolAttr() == getSymbolAttr())
-        return emitOpError() << "is a second reference to the cache " << getSymbolAttr()
-                             << ", which would hide the order of its writes";
-  return success();
+  auto cache = dyn_cast<CacheOp>(symbol);
+  if (!cache)
+    return success();
+  for (Operation *earlier = (*this)->getPrevNode(); earlier; earlier = earlier->getPrevNode())
+    if (auto ref = dyn_cast<RefOp>(earlier); ref && ref.getSymbolAttr() == getSymbolAttr())
+      return emitOpError() << "is a second reference to the cache " << getSymbolAttr()
+                           << ", which would hide the order of its writes";
+  return verifyGroup(*this, cache.getGroup());
 }
 
 LogicalResult InputOp::verify() {
@@ -140,7 +159,13 @@ LogicalResult SelectRowsOp::verify() {
   return verifyResult(*this, getIndices(), widthOf(getInput()));
 }
 
+LogicalResult SelectColumnsOp::verify() {
+  return verifyResult(*this, getInput(), widthOf(getColumns()));
+}
+
 LogicalResult RmsNormOp::verify() {
+  if (widthOf(getInput()) % widthOf(getGain()) == 0)
+    return success();
   return verifyWidth(*this, "gain", widthOf(getGain()), widthOf(getInput()));
 }
 
@@ -191,13 +216,20 @@ LogicalResult MapOp::verifyRegions() {
 }
 
 LogicalResult RotationsOp::verify() {
-  return verifyResult(*this, getPositions(), 2 * std::ssize(getFrequencies()));
+  if (countPairs() * countVariants() != std::ssize(getFrequencies()) ||
+      (getMagnitudes() && std::ssize(*getMagnitudes()) != countVariants()))
+    return emitOpError() << "needs as many frequencies, and one magnitude, for each of its "
+                         << countVariants() << " variants";
+  return verifyResult(*this, getPositions(), std::max(2 * countPairs(), widthOf(getResult())));
 }
 
 LogicalResult RopeOp::verify() {
   const int64_t headSize = widthOf(getRotations());
   if (headSize % 2 != 0 || widthOf(getInput()) % headSize != 0)
     return emitOpError() << "cannot rotate rows of " << widthOf(getInput()) << " in heads of "
+                         << headSize;
+  if (getPairs() > static_cast<uint64_t>(headSize / 2))
+    return emitOpError() << "cannot turn " << getPairsAttr().getInt() << " pairs in a head of "
                          << headSize;
   return verifySameRows(*this, getInput(), getRotations());
 }

@@ -56,8 +56,16 @@ Val Emitter::table(Type element, int64_t lanes, function_ref<double(int64_t)> nu
   return {builder_, arith::ConstantOp::create(builder_, content)};
 }
 
-Val Emitter::firstLanes(Val count, int64_t lanes) {
-  return table(i32, lanes, [](int64_t lane) { return static_cast<double>(lane); }) < count.to(i32);
+Val Emitter::laneNumbers(int64_t lanes) {
+  return table(i32, lanes, [](int64_t lane) { return static_cast<double>(lane); });
+}
+
+Val Emitter::firstLanes(Val count, int64_t lanes) { return laneNumbers(lanes) < count.to(i32); }
+
+Val Emitter::nearestInteger(Val x, Operand factor) {
+  // Added to a small float, this leaves the nearest integer in the low bits.
+  constexpr float kRounder = 0x1.8p23F;
+  return fma(x, factor, kRounder).bitcast(i32) - std::bit_cast<int32_t>(kRounder);
 }
 
 void Emitter::loop(Operand begin, Operand end, int64_t step, function_ref<void(Val)> body) {

@@ -27,8 +27,13 @@ public:
   Val index(Operand number) { return constant(i64, number); }
   /// A vector whose lane i is `number(i)`.
   Val table(mlir::Type element, int64_t lanes, llvm::function_ref<double(int64_t)> number);
+  /// 0, 1, 2 and so on, as i32.
+  Val laneNumbers(int64_t lanes);
   /// A mask of the first `count` lanes; the count may be negative, or more than `lanes`.
   Val firstLanes(Val count, int64_t lanes);
+
+  /// x * factor, rounded to an i32 of magnitude below 2^22. Ties go to even.
+  Val nearestInteger(Val x, Operand factor = 1);
 
   /// for (i = begin; i < end; i += step) body(i). It stays a loop in the machine code.
   void loop(Operand begin, Operand end, int64_t step, llvm::function_ref<void(Val)> body);

@@ -28,6 +28,11 @@ public:
 
   virtual KvLayout kvLayout(llm::KvType type) const = 0;
 
+  /// The first position that the token at `position` can read, through a window or none.
+  Val firstVisible(Val position, int64_t window) {
+    return window == 0 ? constant(position.element(), 0) : max(position + (1 - window), 0);
+  }
+
   /// The bits of f32 lanes as f32, f16 or bf16. What is beyond f16's range becomes its largest.
   Val roundTo(mlir::Type storage, Val values);
   void storeRounded(Ptr place, Val values) { place.store(roundTo(place.element(), values)); }

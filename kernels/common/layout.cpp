@@ -1,19 +1,39 @@
 #include "kernels/common/layout.h"
 
+#include "runtime/plan/kernel_abi.h"
+
 using namespace mlir;
 
 namespace ingot::kernels {
 
+SmallVector<Plane, 2> planesOf(int64_t bits) {
+  if (bits == 3)
+    return {{0, 2}, {2, 1}};
+  return {{0, bits}};
+}
+
 MatrixLayout::MatrixLayout(RankedTensorType type, int64_t runOutputs, int64_t runInputs)
-    : affine(dyn_cast<llm::AffineEncodingAttr>(type.getEncoding())),
-      panels(ceilDiv(type.getDimSize(0), kPanel)), runs(ceilDiv(type.getDimSize(1), runInputs)),
-      groups(runs * runInputs / kGroup) {
-  if (!affine)
-    floatStorage = cast<llm::FloatEncodingAttr>(type.getEncoding()).getStorage();
-  bits = affine ? affine.getBits() : floatStorage.getIntOrFloatBitWidth();
-  codeBytes = runOutputs * runInputs * bits / 8;
-  runBytes = codeBytes + (affine ? runOutputs * runInputs / kGroup * 2 : 0);
+    : encoding(type), panels(ceilDiv(type.getDimSize(0), kPanel)),
+      runs(ceilDiv(type.getDimSize(1), runInputs)), groups(ceilDiv(type.getDimSize(1), kGroup)),
+      runGroups(runInputs / kGroup),
+      runScales(encoding.group != 0 ? runInputs / encoding.group : 0),
+      codeBytes(runOutputs * runInputs * encoding.bits / 8) {
+  const int64_t scales = runOutputs * runScales;
+  zerosOffset = codeBytes + (scales != 0 ? scales * encoding.scale.getIntOrFloatBitWidth() / 8 : 0);
+  // Rounded so that a panel is whole cache lines.
+  runBytes = roundUp(zerosOffset + (encoding.hasZeros ? scales : 0), 2 * runOutputs);
   panelBytes = kPanel / runOutputs * runs * runBytes;
+
+  const int64_t outputs = panels * kPanel;
+  tablesOffset = panels * panelBytes;
+  startsOffset =
+      tablesOffset + (encoding.hasOwnTables() ? outputs * encoding.tableEntries() * 4 : 0);
+  addendsOffset =
+      startsOffset + (encoding.hasAddends ? roundUp((outputs + 1) * 4, abi::kAlignment) : 0);
+}
+
+int64_t MatrixLayout::bytes(int64_t addends) const {
+  return addendsOffset + roundUp(addends * kAddendBytes, abi::kAlignment);
 }
 
 KvLayout::KvLayout(llm::KvType type, int64_t pageTokens, llm::CacheField transposed,
@@ -21,7 +41,8 @@ KvLayout::KvLayout(llm::KvType type, int64_t pageTokens, llm::CacheField transpo
     : transposed(transposed), pageTokens(pageTokens),
       elementBytes(type.getStorage().getIntOrFloatBitWidth() / 8),
       paddedHead(roundUp(type.getHeadSize(), headMultiple)), values(paddedHead * kStrip),
-      strip(2 * values), head(pageTokens / kStrip * strip), page(type.getHeads() * head) {}
+      strip(2 * values + (type.isScaled() ? 4 * kStrip : 0)), head(pageTokens / kStrip * strip),
+      page(type.getHeads() * head) {}
 
 int64_t maxRows(llm::Domain domain, llm::LimitsAttr limits) {
   switch (domain) {

@@ -1,5 +1,8 @@
 #include "kernels/common/row_evaluator.h"
 
+#include "kernels/common/cache_writer.h"
+#include "kernels/common/trigonometry.h"
+
 #include <llvm/ADT/TypeSwitch.h>
 
 using namespace mlir;
@@ -14,10 +17,6 @@ SmallVector<OpOperand *> outputsOf(Region &region) {
     if (llm::isActivation(yielded.get().getType()))
       outputs.push_back(&yielded);
   return outputs;
-}
-
-double frequencyOf(llm::RotationsOp op, int64_t column) {
-  return column < llm::widthOf(op) ? op.getFrequencies()[column / 2] : 0;
 }
 
 PartPlace::PartPlace(Value part) {
@@ -36,19 +35,20 @@ RowEvaluator::RowEvaluator(KernelEmitter &e, Region &region, Val row, int64_t ch
     : e_(e), region_(region), row_(row), chunk_(chunk), product_(std::move(product)) {}
 
 void RowEvaluator::prepare() {
-  auto entry = [&](Value list) { return e_.memory(list) + row_; };
   for (Operation &op : region_.front())
     llvm::TypeSwitch<Operation *>(&op)
-        .Case<llm::RmsNormOp, llm::LayerNormOp>([&](auto norm) {
-          statistics_.insert(
-              {&op, measure(norm.getInput(), norm.getEpsilon(), isa<llm::LayerNormOp>(op))});
+        .Case([&](llm::RmsNormOp norm) {
+          if (!norm.isByHead())
+            statistics_.insert({&op, measure(norm.getInput(), norm.getEpsilon(), false)});
+        })
+        .Case([&](llm::LayerNormOp norm) {
+          statistics_.insert({&op, measure(norm.getInput(), norm.getEpsilon(), true)});
         })
         .Case([&](llm::EmbedOp embed) {
-          sources_.insert({embed, lookUp(embed, entry(embed.getIndices()).loadIndex())});
+          const Val id = (e_.memory(embed.getIndices()) + row_).loadIndex();
+          sources_.insert({embed, lookUp(embed, id)});
         })
-        .Case([&](llm::RotationsOp table) {
-          sources_.insert({table, tabulate(table, entry(table.getPositions()).load().to(e_.f32))});
-        });
+        .Case([&](llm::RotationsOp table) { sources_.insert({table, tabulate(table)}); });
 }
 
 Val RowEvaluator::at(Value value, Val column) {
@@ -64,9 +64,9 @@ Val RowEvaluator::evaluate(Value value, Val column, Known &known) {
 
 Val RowEvaluator::compute(Value value, Val column, Known &known) {
   if (llm::isVector(value.getType()))
-    return (e_.memory(value) + column).load(chunk_);
+    return fetch(e_.memory(value), column);
   if (value.getParentRegion() != &region_)
-    return (e_.row(value, row_) + column).load(chunk_);
+    return fetch(e_.row(value, row_), column);
   if (sources_.contains(value))
     return sources_.at(value)(column);
   if (isa<BlockArgument>(value))
@@ -77,12 +77,14 @@ Val RowEvaluator::compute(Value value, Val column, Known &known) {
       .Case([&](llm::RopeOp op) { return rotate(op, of(op.getInput()), column); })
       .Case([&](llm::SelectRowsOp op) {
         const Val source = (e_.memory(op.getIndices()) + row_).loadIndex();
-        return (e_.row(op.getInput(), source) + column).load(chunk_);
+        return fetch(e_.row(op.getInput(), source), column);
       })
-      .Case([&](llm::RmsNormOp op) {
-        const Val normal = of(op.getInput()) * statistics_.at(op).inverseDeviation;
-        return normal * of(op.getGain());
+      .Case([&](llm::SelectColumnsOp op) {
+        // Weights are not checked at load, so a damaged list must not lead astray.
+        const Val listed = fetch(e_.memory(op.getColumns()), column) & INT32_MAX;
+        return at(op.getInput(), min(listed, llm::widthOf(op.getInput()) - 1));
       })
+      .Case([&](llm::RmsNormOp op) { return normalise(op, of(op.getInput()), column); })
       .Case([&](llm::LayerNormOp op) {
         const auto [mean, inverseDeviation] = statistics_.at(op);
         const Val normal = (of(op.getInput()) - mean) * inverseDeviation;
@@ -124,22 +126,87 @@ RowEvaluator::Statistics RowEvaluator::measure(Value input, const APFloat &epsil
   return {mean, 1 / sqrt(variance + epsilon.convertToDouble())};
 }
 
+Val RowEvaluator::fetch(Ptr row, Val column) const {
+  return column.lanes() == 0 ? (row + column).load(chunk_) : row.gather(column);
+}
+
+Val RowEvaluator::withinHeads(Val column, int64_t headSize) {
+  if (headSize % chunk_ == 0)
+    return column % headSize;
+  return (e_.laneNumbers(chunk_) + column.to(e_.i32)) % headSize;
+}
+
+/// Each chunk goes over its heads again, which costs less than threads agreeing on them would.
+Val RowEvaluator::reduceHeads(Value input, int64_t headSize, Val column, Val (*term)(Val),
+                              bool largest) {
+  const bool aligned = headSize % chunk_ == 0;
+  const Val zero = e_.constant(e_.f32, 0, chunk_);
+  auto reduce = [&](Val first) {
+    const Val end = first + headSize;
+    const Vals totals =
+        e_.loop(first / chunk_ * chunk_, end, chunk_, {zero}, [&](Val next, Vals &total) {
+          Val terms = term(at(input, next));
+          if (!aligned)
+            terms = select(e_.firstLanes(end - next, chunk_) ^ e_.firstLanes(first - next, chunk_),
+                           terms, 0);
+          total[0] = largest ? max(total[0], terms) : total[0] + terms;
+        });
+    return (largest ? reduceMax(totals[0]) : reduceSum(totals[0])).splat(chunk_);
+  };
+  const Val firstHead = column / headSize * headSize;
+  if (aligned)
+    return reduce(firstHead);
+  return e_.loop(firstHead, min(column + chunk_, llm::widthOf(input)), headSize, {zero},
+                 [&](Val first, Vals &lanes) {
+                   lanes[0] =
+                       select(e_.firstLanes(first - column, chunk_), lanes[0], reduce(first));
+                 })[0];
+}
+
+Val RowEvaluator::normalise(llm::RmsNormOp op, Val x, Val column) {
+  if (!op.isByHead())
+    return x * statistics_.at(op).inverseDeviation * at(op.getGain(), column);
+  const int64_t headSize = llm::widthOf(op.getGain());
+  const Val squares =
+      reduceHeads(op.getInput(), headSize, column, [](Val y) { return y * y; }, false);
+  const Val normal = x * (1 / sqrt(squares / headSize + op.getEpsilon().convertToDouble()));
+  return normal * at(op.getGain(), withinHeads(column, headSize));
+}
+
+RowEvaluator::ChunkSource RowEvaluator::tabulate(llm::RotationsOp op) {
+  const int64_t pairs = op.countPairs();
+  // A number for each pair of the token's variant, and `rest` past them.
+  auto byVariant = [&](const std::function<double(int64_t variant, int64_t pair)> &number,
+                       double rest) -> ChunkSource {
+    auto source = [&](int64_t variant) {
+      return constants(llm::widthOf(op),
+                       [=](int64_t i) { return i / 2 < pairs ? number(variant, i / 2) : rest; });
+    };
+    if (!op.getVariants())
+      return source(0);
+    const Val isFirst = equal((e_.memory(op.getVariants()) + row_).load(), 0);
+    return [isFirst, first = source(0), second = source(1)](Val column) {
+      const Val ifFirst = first(column);
+      return select(isFirst, ifFirst, second(column));
+    };
+  };
+  const ChunkSource frequencies =
+      byVariant([pairs, all = op.getFrequencies()](
+                    int64_t variant, int64_t pair) { return all[variant * pairs + pair]; },
+                0);
+  ChunkSource magnitudes;
+  if (const std::optional<ArrayRef<float>> all = op.getMagnitudes())
+    magnitudes = byVariant([all](int64_t variant, int64_t) { return (*all)[variant]; }, 1);
+  const Val position = (e_.memory(op.getPositions()) + row_).load().to(e_.f32);
+  return [=, &e = e_](Val column) {
+    const Val unit = cosineAndSine(e, frequencies(column) * position);
+    return magnitudes ? unit * magnitudes(column) : unit;
+  };
+}
+
 /// (x, y) -> (x cos - y sin, y cos + x sin), for each two neighbouring lanes.
 Val RowEvaluator::rotate(llm::RopeOp op, Val x, Val column) {
-  const int64_t headSize = llm::widthOf(op.getRotations());
-  Val rotations;
-  if (headSize % chunk_ == 0) {
-    rotations = at(op.getRotations(), column % headSize);
-  } else { // A chunk may span heads, so each pair is fetched alone.
-    Vals lanes;
-    for (int64_t lane = 0; lane < chunk_; lane += 2) {
-      const Val dimension = (column + lane) % headSize;
-      const Ptr pair = e_.row(op.getRotations(), row_) + dimension;
-      lanes.append({pair.load(), (pair + 1).load()});
-    }
-    rotations = vectorOf(lanes);
-  }
-
+  const Val rotations = at(op.getRotations(), withinHeads(column, llm::widthOf(op.getRotations())));
   const Val cosines = rotations.shuffle(chunk_, [](int64_t i) { return i & ~1; });
   const Val sines = rotations.shuffle(chunk_, [](int64_t i) { return i | 1; });
   const Val signs = e_.table(e_.f32, chunk_, [](int64_t i) { return i % 2 ? 1.0 : -1.0; });
@@ -147,36 +214,13 @@ Val RowEvaluator::rotate(llm::RopeOp op, Val x, Val column) {
 }
 
 void RowEvaluator::writeCache(llm::CacheWriteOp op, Val column) {
-  const llm::KvType type = op.getType();
-  const KvLayout kv = e_.kvLayout(type);
-  Value cache = op.getCache();
-  while (auto earlier = cache.getDefiningOp<llm::CacheWriteOp>())
-    cache = earlier.getCache();
-
-  const bool transposed = op.getField() == kv.transposed;
-  const Val slot = (e_.memory(op.getSlots()) + row_).loadIndex();
-  const Val inStrip = slot % kStrip * (transposed ? 1 : kv.paddedHead) +
-                      (op.getField() == llm::CacheField::Keys ? 0 : kv.values);
-  const Ptr token = e_.memory(cache) + slot / kv.pageTokens * kv.page +
-                    slot % kv.pageTokens / kStrip * kv.strip + inStrip;
-  const int64_t dimensionStride = transposed ? kStrip : 1;
-  auto place = [&](Val at) {
-    return token + at / type.getHeadSize() * kv.head + at % type.getHeadSize() * dimensionStride;
-  };
-
-  const Val chunk = e_.roundTo(type.getStorage(), at(op.getInput(), column));
-  const bool withinOneHead = type.getHeadSize() % chunk_ == 0;
-  if (withinOneHead && !transposed) {
-    place(column).store(chunk);
-    return;
-  }
-  for (int64_t lane = 0; lane < chunk_; ++lane) {
-    if (withinOneHead)
-      (place(column) + lane * dimensionStride).store(chunk[lane]);
-    else
-      e_.when(column + lane < llm::widthOf(op.getInput()),
-              [&] { place(column + lane).store(chunk[lane]); });
-  }
+  CacheWriter writer(e_, op, row_);
+  const Val chunk = at(op.getInput(), column);
+  if (op.getType().isScaled())
+    writer.write(column, chunk,
+                 reduceHeads(op.getInput(), op.getType().getHeadSize(), column, abs, true));
+  else
+    writer.write(column, chunk);
 }
 
 } // namespace ingot::kernels

@@ -13,7 +13,8 @@ class RowEvaluator {
 public:
   virtual ~RowEvaluator() = default;
 
-  /// Lanes past the value's width are undefined.
+  /// Lanes past the value's width are undefined. `column` is the chunk's first, or a vector of i32
+  /// with one for each lane.
   Val at(mlir::Value value, Val column);
   /// With zeros past the value's width.
   Val paddedAt(mlir::Value value, Val column);
@@ -31,10 +32,10 @@ protected:
   /// The sum of every lane of `term`, over the chunks of a row.
   virtual Val sumOverRow(int64_t width, llvm::function_ref<Val(Val column)> term) = 0;
 
-  /// Each gives the function that yields a chunk of the op's result.
+  /// Each gives the function that yields a chunk: of the op's result, or of a row of numbers.
   using ChunkSource = std::function<Val(Val column)>;
   virtual ChunkSource lookUp(llm::EmbedOp op, Val id) = 0;
-  virtual ChunkSource tabulate(llm::RotationsOp op, Val position) = 0;
+  virtual ChunkSource constants(int64_t width, std::function<double(int64_t column)> number) = 0;
 
 private:
   using Known = llvm::SmallDenseMap<mlir::Value, Val>;
@@ -47,6 +48,14 @@ private:
   Val evaluate(mlir::Value value, Val column, Known &known);
   Val compute(mlir::Value value, Val column, Known &known);
   Statistics measure(mlir::Value input, const llvm::APFloat &epsilon, bool centered);
+  Val fetch(Ptr row, Val column) const;
+  /// Where a chunk's columns lie within their heads.
+  Val withinHeads(Val column, int64_t headSize);
+  /// For each lane of a chunk, the sum or the largest of `term`, which is not negative, over that
+  /// lane's head.
+  Val reduceHeads(mlir::Value input, int64_t headSize, Val column, Val (*term)(Val), bool largest);
+  Val normalise(llm::RmsNormOp op, Val x, Val column);
+  ChunkSource tabulate(llm::RotationsOp op);
   Val rotate(llm::RopeOp op, Val x, Val column);
   void writeCache(llm::CacheWriteOp op, Val column);
   Val zeroPadding(Val chunk, int64_t width, Val column);
@@ -62,9 +71,6 @@ private:
 
 /// What a region stores: the input of each cache write, and each activation that it yields.
 llvm::SmallVector<mlir::OpOperand *> outputsOf(mlir::Region &region);
-
-/// The frequency of one column of the rotations; 0 past their end.
-double frequencyOf(llm::RotationsOp op, int64_t column);
 
 /// Where the columns of a part of the product lie among the panels.
 struct PartPlace {

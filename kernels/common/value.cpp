@@ -172,6 +172,8 @@ Val sqrt(Val x) { return create<math::SqrtOp>(x, x.value()); }
 Val exp(Val x) { return create<math::ExpOp>(x, x.value()); }
 Val erf(Val x) { return create<math::ErfOp>(x, x.value()); }
 
+Val softCap(Val x, double cap) { return create<math::TanhOp>(x, (x * (1 / cap)).value()) * cap; }
+
 Val concat(Val low, Val high) {
   return create<vector::ShuffleOp>(low, low.value(), high.value(),
                                    llvm::to_vector(llvm::seq(low.lanes() + high.lanes())));
@@ -204,6 +206,13 @@ Val Ptr::load(int64_t lanes) const {
 }
 
 Val Ptr::loadIndex() const { return load().to(address_.builder().getI64Type()); }
+
+Val Ptr::gather(Val indices) const {
+  const Type index = address_.builder().getI64Type();
+  return vectorOf(llvm::map_to_vector(llvm::seq(indices.lanes()), [&](int64_t lane) {
+    return (*this + indices[lane].zeroExtend(index)).load();
+  }));
+}
 
 void Ptr::store(Val value) const {
   const Access access(address_, value.element(), value.lanes());

@@ -81,6 +81,8 @@ Val abs(Val x);
 Val sqrt(Val x);
 Val exp(Val x);
 Val erf(Val x);
+/// cap * tanh(x / cap)
+Val softCap(Val x, double cap);
 
 Val concat(Val low, Val high);
 Val vectorOf(llvm::ArrayRef<Val> scalars);
@@ -105,6 +107,8 @@ public:
   Val load(int64_t lanes = 0) const;
   /// Loads an i32 as an index.
   Val loadIndex() const;
+  /// The element at each of a vector of indices.
+  Val gather(Val indices) const;
   void store(Val value) const;
 
   enum class CacheLevel { Second = 2, First = 3 };

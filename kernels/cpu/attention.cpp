@@ -2,6 +2,7 @@
 // its context, and the states are folded in order: here, or by the merge kernel. The sums of a
 // state depend on the token's position alone, so neither splitting nor batching changes a bit.
 
+#include "kernels/common/split_token.h"
 #include "kernels/cpu/instructions.h"
 #include "runtime/plan/kernel_abi.h"
 
@@ -44,7 +45,8 @@ public:
         kvHeads_(op.getCache().getType().getHeads()),
         group_(llm::widthOf(op.getQueries()) / headSize_ / kvHeads_),
         tileHeads_(ceilDiv(group_, ceilDiv(group_, (e.target.registers - 1) / 5))),
-        kv_(e.kvLayout(op.getCache().getType())), state_(headSize_),
+        kv_(e.kvLayout(op.getCache().getType())), window_(op.getCache().getType().getWindow()),
+        isScaled_(op.getCache().getType().isScaled()), state_(headSize_),
         strips_(e.scratch(e.i64, 2 * kSegmentStrips)),
         scores_(e.scratch(e.f32, tileHeads_ * kSegmentKeys)),
         latest_(e.scratch(e.f32, tileHeads_ * state_.size)),
@@ -62,20 +64,27 @@ public:
     const Ptr pages = e_.memory(op_.getPageTables()) + item(offsetof(Item, pageTable));
     const Val firstPosition = (e_.memory(op_.getPositions()) + firstToken).loadIndex();
     const Val lastPosition = firstPosition + tokens - 1;
-    const Val firstSegment = select(whole, 0, onlySegment);
+    const Val oldest = e_.firstVisible(firstPosition, window_);
+    const Val firstSegment = max(oldest / kSegmentKeys, onlySegment);
     const Val lastSegment = select(whole, lastPosition / kSegmentKeys, onlySegment);
     const Val firstHead = e_.column * group_;
 
     e_.loop(firstSegment, lastSegment + 1, 1, [&](Val segment) {
-      locateStrips(pages, segment, lastPosition);
+      locateStrips(pages, segment, oldest, lastPosition);
       const Val firstKey = segment * kSegmentKeys;
-      e_.loop(max(0, firstKey - firstPosition), tokens, 1, [&](Val token) {
-        const Val keys = min(firstPosition + token + 1 - firstKey, kSegmentKeys);
+      const Val endToken =
+          window_ == 0 ? tokens
+                       : min(firstKey + (kSegmentKeys - 1 + window_) - firstPosition, tokens);
+      e_.loop(max(0, firstKey - firstPosition), endToken, 1, [&](Val token) {
+        const Val position = firstPosition + token;
+        const Val firstSeen = e_.firstVisible(position, window_);
+        const Keys keys{window_ == 0 ? e_.index(0) : max(firstSeen - firstKey, 0),
+                        min(position + 1 - firstKey, kSegmentKeys)};
         const Ptr queries = e_.row(op_.getQueries(), firstToken + token) + firstHead * headSize_;
         e_.forTiles(group_, tileHeads_, [&](Val head, int64_t heads) {
           attendSegment(queries + head * headSize_, heads, keys);
           keepStates(totals_ + (token * group_ + head) * state_.size, heads,
-                     segment > firstSegment);
+                     whole & (firstKey > firstSeen));
         });
       });
     });
@@ -96,11 +105,18 @@ public:
   }
 
 private:
-  /// Looks up this segment's strips and, for prefetching, the next one's. Strips past the end
-  /// repeat the last, so that a wide tile reads only the sequence's own pages.
-  void locateStrips(Ptr pages, Val segment, Val lastPosition) {
+  /// The keys of a segment that one token sees. There is at least one.
+  struct Keys {
+    Val begin, end;
+
+    Val roundedBegin(int64_t multiple) const { return begin / multiple * multiple; }
+  };
+
+  /// Looks up this segment's strips and, for prefetching, the next one's. Strips that no token sees
+  /// repeat the nearest, so that a wide tile reads only pages that the sequence holds.
+  void locateStrips(Ptr pages, Val segment, Val oldest, Val lastPosition) {
     e_.loop(0, 2 * kSegmentStrips, 1, [&](Val number) {
-      const Val key = min(segment * kSegmentKeys + number * kStrip, lastPosition);
+      const Val key = max(min(segment * kSegmentKeys + number * kStrip, lastPosition), oldest);
       const Val page = (pages + key / kv_.pageTokens).loadIndex();
       (strips_ + number)
           .store(page * kv_.page + e_.column * kv_.head +
@@ -110,15 +126,21 @@ private:
 
   Ptr strip(Val number) { return e_.memory(op_.getCache()) + (strips_ + number).load(); }
 
+  Val scalesOf(llm::CacheField field, Val firstKey, int64_t keys) {
+    const Ptr scales = (strip(firstKey / kStrip) + kv_.scales(field)).as(e_.f16);
+    return loadWidened(e_, scales + firstKey % kStrip, keys);
+  }
+
   /// Enough independent sums to hide the latency of a multiply-add.
   static int64_t tileVectors(int64_t heads) { return heads == 1 ? 8 : 4; }
 
   bool startsLine(int64_t element) const { return element * kv_.elementBytes % kCacheLine == 0; }
 
-  /// Leaves in `latest_` the state of each of `heads` over the segment's first `keys`.
-  void attendSegment(Ptr queries, int64_t heads, Val keys) {
+  /// Leaves in `latest_` the state of each of `heads` over these keys.
+  void attendSegment(Ptr queries, int64_t heads, Keys keys) {
     const int64_t tileWidth = tileVectors(heads) * e_.target.lanes;
-    e_.loop(0, keys, tileWidth, [&](Val firstKey) { score(queries, heads, firstKey); });
+    e_.loop(keys.roundedBegin(tileWidth), keys.end, tileWidth,
+            [&](Val firstKey) { score(queries, heads, firstKey); });
     e_.loop(0, heads, 1, [&](Val head) {
       exponentiate(scores_ + head * kSegmentKeys, keys, latest_ + head * state_.size);
     });
@@ -175,47 +197,66 @@ private:
             });
       }
     });
-    for (Val &sum : sums)
+    for (auto [number, sum] : llvm::enumerate(sums)) {
       sum = sum * op_.getScale().convertToDouble();
+      if (isScaled_)
+        sum = sum * scalesOf(llm::CacheField::Keys, firstKey + number % vectors * lanes, lanes);
+    }
     storeSums(sums, heads, scores_ + firstKey, kSegmentKeys);
   }
 
   /// Turns scores into weights of at most 1, and notes their maximum and sum in the state.
-  void exponentiate(Ptr scores, Val keys, Ptr state) {
+  void exponentiate(Ptr scores, Keys keys, Ptr state) {
     constexpr double kNever = -std::numeric_limits<double>::infinity();
-    const Ptr last = scores + (keys - 1) / kStrip * kStrip;
-    last.store(select(e_.firstLanes((keys - 1) % kStrip + 1, kStrip), last.load(kStrip), kNever));
+    const Val firstStrip = keys.roundedBegin(kStrip);
+    const Val lastStrip = (keys.end - 1) / kStrip * kStrip;
+    const Ptr first = scores + firstStrip;
+    const Ptr last = scores + lastStrip;
+    if (const std::optional<APFloat> cap = op_.getCap())
+      e_.loop(firstStrip, keys.end, kStrip, [&](Val key) {
+        (scores + key).store(softCap((scores + key).load(kStrip), cap->convertToDouble()));
+      });
+    last.store(select(e_.firstLanes(keys.end - lastStrip, kStrip), last.load(kStrip), kNever));
+    if (window_ != 0)
+      first.store(
+          select(e_.firstLanes(keys.begin - firstStrip, kStrip), kNever, first.load(kStrip)));
 
     const Vals maxima =
-        e_.loop(0, keys, kStrip, {e_.constant(e_.f32, kNever, kStrip)},
+        e_.loop(firstStrip, keys.end, kStrip, {e_.constant(e_.f32, kNever, kStrip)},
                 [&](Val key, Vals &most) { most[0] = max(most[0], (scores + key).load(kStrip)); });
     const Val maximum = reduceMax(maxima[0]);
-    const Vals sums =
-        e_.loop(0, keys, kStrip, {e_.constant(e_.f32, 0, kStrip)}, [&](Val key, Vals &sum) {
+    const Vals sums = e_.loop(
+        firstStrip, keys.end, kStrip, {e_.constant(e_.f32, 0, kStrip)}, [&](Val key, Vals &sum) {
           const Val weights = exp((scores + key).load(kStrip) - maximum);
-          (scores + key).store(weights);
+          (scores + key)
+              .store(isScaled_ ? weights * scalesOf(llm::CacheField::Values, key, kStrip)
+                               : weights);
           sum[0] = sum[0] + weights;
         });
     (state + state_.maximum).store(maximum);
     (state + state_.sum).store(reduceSum(sums[0]));
   }
 
-  void weighValues(int64_t heads, Val keys, Val firstDimension, int64_t dimensions) {
+  void weighValues(int64_t heads, Keys keys, Val firstDimension, int64_t dimensions) {
     const int64_t lanes = e_.target.lanes;
     Vals sums(heads * dimensions / lanes, e_.constant(e_.f32, 0, lanes));
-    sums = e_.loop(0, keys, kStrip, sums, [&](Val firstKey, Vals &outer) {
-      const Ptr values = strip(firstKey / kStrip) + kv_.values + firstDimension;
-      const Ptr laterKeys = strip(firstKey / kStrip + kSegmentStrips) + firstDimension;
-      outer = e_.loop(0, min(keys - firstKey, kStrip), 1, outer, [&](Val key, Vals &carried) {
-        for (int64_t dimension = 0; dimension < dimensions; ++dimension)
-          if (startsLine(dimension))
-            (laterKeys + key * kv_.paddedHead + dimension).prefetch(Ptr::CacheLevel::Second);
-        accumulateOuter(
-            carried, heads,
-            [&](int64_t head) { return scores_ + firstKey + key + head * kSegmentKeys; },
-            [&](int64_t vector) { return values + key * kv_.paddedHead + vector * lanes; });
-      });
-    });
+    sums =
+        e_.loop(keys.roundedBegin(kStrip), keys.end, kStrip, sums, [&](Val firstKey, Vals &outer) {
+          const Ptr values = strip(firstKey / kStrip) + kv_.values + firstDimension;
+          const Ptr laterKeys = strip(firstKey / kStrip + kSegmentStrips) + firstDimension;
+          const Val skipped = window_ == 0 ? e_.index(0) : max(keys.begin - firstKey, 0);
+          outer = e_.loop(
+              skipped, min(keys.end - firstKey, kStrip), 1, outer, [&](Val key, Vals &carried) {
+                for (int64_t dimension = 0; dimension < dimensions; ++dimension)
+                  if (startsLine(dimension))
+                    (laterKeys + key * kv_.paddedHead + dimension)
+                        .prefetch(Ptr::CacheLevel::Second);
+                accumulateOuter(
+                    carried, heads,
+                    [&](int64_t head) { return scores_ + firstKey + key + head * kSegmentKeys; },
+                    [&](int64_t vector) { return values + key * kv_.paddedHead + vector * lanes; });
+              });
+        });
     storeSums(sums, heads, latest_ + firstDimension, state_.size);
   }
 
@@ -240,6 +281,8 @@ private:
   int64_t group_;
   int64_t tileHeads_;
   KvLayout kv_;
+  int64_t window_;
+  bool isScaled_;
   SoftmaxState state_;
   Ptr strips_, scores_, latest_, totals_;
 };
@@ -249,10 +292,7 @@ private:
 Tiling emitAttention(Task &e, fused::AttentionOp op) { return AttentionGenerator(e, op).emit(); }
 
 Tiling emitMergeAttention(Task &e, fused::MergeAttentionOp op) {
-  using Split = abi::SplitToken;
-  auto split = [&](size_t offset) {
-    return e.field<Split>(op.getSplitTokens(), e.firstRow, offset).loadIndex();
-  };
+  const SplitToken split(e, op, e.firstRow);
   const int64_t headSize = op.getHeadSizeAttr().getInt();
   const SoftmaxState state(headSize);
   auto partial = [&](Val number) {
@@ -260,12 +300,10 @@ Tiling emitMergeAttention(Task &e, fused::MergeAttentionOp op) {
   };
 
   const Ptr total = e.scratch(e.f32, state.size);
-  const Val first = split(offsetof(Split, firstPartial));
-  total.store(partial(first).load(state.size));
-  e.loop(first + 1, first + split(offsetof(Split, partialCount)), 1,
+  total.store(partial(split.firstPartial).load(state.size));
+  e.loop(split.firstPartial + 1, split.endPartial, 1,
          [&](Val number) { foldState(e, state, total, partial(number)); });
-  storeHead(e, headSize, total,
-            e.row(op.getResult(), split(offsetof(Split, token))) + e.column * headSize);
+  storeHead(e, headSize, total, e.row(op.getResult(), split.token) + e.column * headSize);
   return {1, llm::widthOf(op.getResult()) / headSize};
 }
 

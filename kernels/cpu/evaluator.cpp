@@ -1,6 +1,5 @@
 #include "kernels/cpu/evaluator.h"
 
-#include "kernels/common/trigonometry.h"
 #include "kernels/cpu/weight_decoder.h"
 
 using namespace mlir;
@@ -37,13 +36,11 @@ RowEvaluator::ChunkSource Evaluator::lookUp(llm::EmbedOp op, Val id) {
   return [row](Val column) { return (row + column).load(kChunk); };
 }
 
-RowEvaluator::ChunkSource Evaluator::tabulate(llm::RotationsOp op, Val position) {
-  const int64_t width = rowStride(llm::widthOf(op));
-  const Ptr frequencies = task_.scratch(task_.f32, width);
-  frequencies.store(task_.table(task_.f32, width, [&](int64_t i) { return frequencyOf(op, i); }));
-  return [=, this](Val column) {
-    return cosineAndSine(task_, (frequencies + column).load(kChunk) * position);
-  };
+RowEvaluator::ChunkSource Evaluator::constants(int64_t width,
+                                               std::function<double(int64_t)> number) {
+  const Ptr row = task_.scratch(task_.f32, rowStride(width));
+  row.store(task_.table(task_.f32, rowStride(width), number));
+  return [row](Val column) { return (row + column).load(kChunk); };
 }
 
 } // namespace ingot::kernels::cpu

@@ -13,7 +13,7 @@ public:
 private:
   Val sumOverRow(int64_t width, llvm::function_ref<Val(Val)> term) override;
   ChunkSource lookUp(llm::EmbedOp op, Val id) override;
-  ChunkSource tabulate(llm::RotationsOp op, Val position) override;
+  ChunkSource constants(int64_t width, std::function<double(int64_t)> number) override;
 
   Task &task_;
 };

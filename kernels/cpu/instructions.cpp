@@ -8,13 +8,9 @@ namespace {
 /// The difference between the exponent biases of f32 and f16, in f32's exponent field.
 constexpr int64_t kRebias = int64_t{112} << 23;
 
-/// For finite values. It makes no subnormal f32, as the runtime flushes those.
-Val widenF16Bits(Task &e, Val bits) {
-  const Val wide = bits.zeroExtend(e.i32);
-  const Val magnitude = wide & 0x7fff;
-  const Val subnormal = (magnitude.to(e.f32) * 0x1p-24).bitcast(e.i32);
-  const Val result = select(magnitude < 0x400, subnormal, (magnitude << 13) + kRebias);
-  return (result | ((wide & 0x8000) << 16)).bitcast(e.f32);
+Val addPairs(Val x) {
+  return x.shuffle(x.lanes() / 2, [](int64_t i) { return 2 * i; }) +
+         x.shuffle(x.lanes() / 2, [](int64_t i) { return 2 * i + 1; });
 }
 
 StringRef byWidth(const Target &target, StringRef sse, StringRef avx2, StringRef avx512) {
@@ -26,9 +22,46 @@ StringRef byWidth(const Target &target, StringRef sse, StringRef avx2, StringRef
 } // namespace
 
 Val loadWidened(Task &e, Ptr source, int64_t lanes) {
-  if (source.element() == e.f32 || e.target.convertsF16)
-    return source.load(lanes).to(e.f32);
-  return widenF16Bits(e, source.as(e.i16).load(lanes));
+  if (source.element() == e.f16)
+    return widenF16(e, source.as(e.i16).load(lanes));
+  if (source.element().isBF16())
+    return (source.as(e.i16).load(lanes).zeroExtend(e.i32) << 16).bitcast(e.f32);
+  return source.load(lanes).to(e.f32);
+}
+
+Val widenF16(Task &e, Val bits) {
+  if (e.target.convertsF16)
+    return bits.bitcast(e.f16).to(e.f32);
+  // This makes no subnormal f32, as the runtime flushes those.
+  const Val wide = bits.zeroExtend(e.i32);
+  const Val magnitude = wide & 0x7fff;
+  const Val subnormal = (magnitude.to(e.f32) * 0x1p-24).bitcast(e.i32);
+  const Val result = select(magnitude < 0x400, subnormal, (magnitude << 13) + kRebias);
+  return (result | ((wide & 0x8000) << 16)).bitcast(e.f32);
+}
+
+Val lookUpBytes(Task &e, Val tables, Val indices) {
+  const int64_t bytes = indices.lanes();
+  if (bytes > 16 && e.target.dot == DotProduct::Portable) {
+    auto half = [&](int64_t first) {
+      return lookUpBytes(e, tables.slice(first, bytes / 2), indices.slice(first, bytes / 2));
+    };
+    const Val low = half(0);
+    return concat(low, half(bytes / 2));
+  }
+  StringRef name =
+      e.target.architecture == "aarch64" ? "llvm.aarch64.neon.tbl1" : "llvm.x86.ssse3.pshuf.b.128";
+  if (bytes > 16)
+    name = bytes == 32 ? "llvm.x86.avx2.pshuf.b" : "llvm.x86.avx512.pshuf.b.512";
+  return e.intrinsic(name, e.i8, bytes, {tables, indices});
+}
+
+Val multiplyAddWords(Task &e, Val a, Val b) {
+  if (e.target.dot == DotProduct::Portable)
+    return addPairs(a.to(e.i32) * b.to(e.i32));
+  const StringRef name = byWidth(e.target, "llvm.x86.sse2.pmadd.wd", "llvm.x86.avx2.pmadd.wd",
+                                 "llvm.x86.avx512.pmaddw.d.512");
+  return e.intrinsic(name, e.i32, a.lanes() / 2, {a, b});
 }
 
 Val roundToF16BitsInIntegers(Task &e, Val values) {
@@ -57,7 +90,7 @@ Val IntegerDot::accumulate(Val sums, Val codes, Val activations) const {
   if (form_ == Form::Quads)
     return sumQuads(sums, codes.bitcast(e_.i8), activations.bitcast(e_.i8));
   if (form_ == Form::WordPairs)
-    return sums + multiplyAddWords(codes.bitcast(e_.i16), activations.bitcast(e_.i16));
+    return sums + multiplyAddWords(e_, codes.bitcast(e_.i16), activations.bitcast(e_.i16));
   const StringRef name = byWidth(e_.target, "llvm.x86.ssse3.pmadd.ub.sw.128",
                                  "llvm.x86.avx2.pmadd.ub.sw", "llvm.x86.avx512.pmaddubs.w.512");
   const Val pairs = e_.intrinsic(name, e_.i16, 2 * sums.lanes(),
@@ -68,13 +101,7 @@ Val IntegerDot::accumulate(Val sums, Val codes, Val activations) const {
 Val IntegerDot::finish(Val sums) const {
   if (form_ != Form::BytePairs)
     return sums;
-  return multiplyAddWords(sums.bitcast(e_.i16), e_.constant(e_.i16, 1, 2 * sums.lanes()));
-}
-
-Val IntegerDot::multiplyAddWords(Val a, Val b) const {
-  const StringRef name = byWidth(e_.target, "llvm.x86.sse2.pmadd.wd", "llvm.x86.avx2.pmadd.wd",
-                                 "llvm.x86.avx512.pmaddw.d.512");
-  return e_.intrinsic(name, e_.i32, a.lanes() / 2, {a, b});
+  return multiplyAddWords(e_, sums.bitcast(e_.i16), e_.constant(e_.i16, 1, 2 * sums.lanes()));
 }
 
 Val IntegerDot::sumQuads(Val sums, Val codes, Val activations) const {
@@ -83,10 +110,6 @@ Val IntegerDot::sumQuads(Val sums, Val codes, Val activations) const {
                         sums.lanes(), {sums, codes, activations});
   // 255 * 127 fits in 16 bits.
   const Val products = (codes.zeroExtend(e_.i16) * activations.to(e_.i16)).to(e_.i32);
-  auto addPairs = [](Val x) {
-    return x.shuffle(x.lanes() / 2, [](int64_t i) { return 2 * i; }) +
-           x.shuffle(x.lanes() / 2, [](int64_t i) { return 2 * i + 1; });
-  };
   return sums + addPairs(addPairs(products));
 }
 

@@ -5,8 +5,16 @@
 /// The only code that knows one instruction set from another.
 namespace ingot::kernels::cpu {
 
-/// Loads a vector of f32 or f16, as f32.
+/// Loads a vector of f32, f16, bf16 or i8, as f32.
 Val loadWidened(Task &e, Ptr source, int64_t lanes);
+/// The bits of finite f16 lanes, as f32.
+Val widenF16(Task &e, Val bits);
+
+/// Each 16 bytes of `indices`, which are below 16, choose among the same 16 bytes of `tables`.
+Val lookUpBytes(Task &e, Val tables, Val indices);
+
+/// Multiplies lanes of i16, and adds neighbouring products into lanes of i32.
+Val multiplyAddWords(Task &e, Val a, Val b);
 
 /// For a target with no instruction for it, and values within f16's range. Ties go to even.
 Val roundToF16BitsInIntegers(Task &e, Val values);
@@ -30,7 +38,6 @@ public:
 private:
   enum class Form { BytePairs, WordPairs, Quads };
 
-  Val multiplyAddWords(Val a, Val b) const;
   Val sumQuads(Val sums, Val codes, Val activations) const;
 
   Task &e_;

@@ -10,15 +10,25 @@ namespace ingot::kernels::cpu {
 constexpr int64_t kChunk = kHalfPanel;
 /// Consecutive inputs of one output that lie together, as a dot-product instruction reads them.
 constexpr int64_t kQuad = 4;
+/// Consecutive inputs of one output that one instruction looks up in its table, and how many
+/// outputs the widest such instruction serves.
+constexpr int64_t kLookupInputs = 16;
+constexpr int64_t kLookupColumns = 4;
 constexpr int64_t kCacheLine = 64;
 
-/// Lanes are outputs, so no sum is horizontal. A run is one group of one panel:
+/// A run is one panel's inputs that share a scale, or else one group. Lanes are outputs, so that no
+/// sum is horizontal, but for tables. A group is:
 ///
-///     f32, f16   [input][column]
-///     bf16       [input][column % 16][column / 16]: a mask or a shift widens either half
-///     8 bits     [input / 4][column][input % 4], then a scale for each column
-///     4 bits     [input / 8][column][input % 4], with inputs 4 to 7 in the high nibbles; scales
-inline MatrixLayout matrixLayout(mlir::RankedTensorType type) { return {type, kPanel, kGroup}; }
+///     f32, f16, fp8  [input][column]
+///     bf16           [input][column % 16][column / 16]: a mask or a shift widens either half
+///     affine         [input / 4] units of [column][input % 4]
+///     table          [column / 4][input / 16] units of [column % 4][input % 16]
+///
+/// A unit has a byte for each code. In a plane of fewer than 8 bits, consecutive units share their
+/// bytes, from the low bits up.
+inline MatrixLayout matrixLayout(mlir::RankedTensorType type) {
+  return {type, kPanel, std::max(kGroup, llm::Encoding(type).group)};
+}
 
 /// Keys lie side by side, so that lanes are keys and no score needs a horizontal sum.
 inline KvLayout kvLayout(llm::KvType type, int64_t pageTokens) {

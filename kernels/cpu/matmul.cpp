@@ -1,6 +1,7 @@
 // A task multiplies a block of rows by one panel. The prologue runs once for each thread and
 // block, into scratch memory, so it needs no dispatch or barrier of its own.
 
+#include "kernels/common/addends.h"
 #include "kernels/cpu/evaluator.h"
 #include "kernels/cpu/matmul_arithmetic.h"
 
@@ -17,19 +18,33 @@ constexpr int64_t kMaxTileRows = 12;
 /// Far enough to hide memory's latency, for a tile that streams at memory's speed.
 constexpr int64_t kStreamingPrefetchBytes = 1024;
 
+std::unique_ptr<MatmulArithmetic> chooseArithmetic(Task &e, const WeightDecoder &weights) {
+  const llm::Encoding::Kind kind = weights.encoding().kind;
+  if (kind == llm::Encoding::Kind::Affine && !e.options.exact)
+    return integerArithmetic(e, weights);
+  if (kind == llm::Encoding::Kind::Table && !e.options.exact)
+    return tableArithmetic(e, weights);
+  return floatArithmetic(e, weights);
+}
+
 class MatmulGenerator {
 public:
   MatmulGenerator(Task &e, fused::MatmulOp op)
       : e_(e), op_(op), weights_(e, op.getWeight(), e.column),
-        arithmetic_(weights_.layout().affine && !e.options.exact ? integerArithmetic(e, weights_)
-                                                                 : floatArithmetic(e, weights_)),
-        tileRows_(chooseTileRows()), blockRows_(chooseBlockRows()),
+        arithmetic_(chooseArithmetic(e, weights_)), tileRows_(chooseTileRows()),
+        blockRows_(chooseBlockRows()),
         activations_(e.scratch(e.i8, blockRows_ * arithmetic_->rowBytes())),
-        sums_(e.scratch(e.f32, blockRows_ * kPanel)) {}
+        sums_(e.scratch(e.f32, blockRows_ * kPanel)) {
+    if (weights_.encoding().hasAddends)
+      unrounded_ = e.scratch(e.f32, blockRows_ * weights_.layout().groups * kGroup);
+  }
 
   Tiling emit() {
     e_.when(equal(e_.scratchIsWarm, 0), [&] { emitPrologue(); });
+    arithmetic_->startPanel();
     emitProduct();
+    if (weights_.encoding().hasAddends)
+      emitAddends();
     for (OpOperand *output : outputsOf(op_.getEpilogue()))
       emitEpilogue(*output);
     return {blockRows_, weights_.layout().panels};
@@ -62,6 +77,8 @@ private:
         const Val high = prologue.paddedAt(op_.getInput(), group * kGroup + kChunk);
         arithmetic_->prepare(activations_ + row * arithmetic_->rowBytes(), group,
                              concat(low, high));
+        if (weights_.encoding().hasAddends)
+          (unroundedRow(row) + group * kGroup).store(concat(low, high));
       });
     });
   }
@@ -108,6 +125,22 @@ private:
     });
   }
 
+  Ptr unroundedRow(Val row) const { return unrounded_ + row * (weights_.layout().groups * kGroup); }
+
+  void emitAddends() {
+    const Addends addends(e_, op_.getWeight(), weights_.layout());
+    e_.loop(0, e_.rowCount, 1, [&](Val row) {
+      e_.loop(0, kPanel, 1, [&](Val column) {
+        const Addends::Range range = addends.of(e_.column * kPanel + column);
+        const Ptr place = sums_ + row * kPanel + column;
+        place.store(e_.loop(range.begin, range.end, 1, {place.load()}, [&](Val number, Vals &sum) {
+          const Addends::Addend addend = addends.at(number);
+          sum[0] = fma((unroundedRow(row) + addend.input).load(), addend.value, sum[0]);
+        })[0]);
+      });
+    });
+  }
+
   void emitEpilogue(OpOperand &output) {
     const PartPlace place(fused::productPart(output.get(), op_.getEpilogue()));
     const Val firstColumn = (e_.column - place.firstPanel) * place.columnsInPanel;
@@ -132,6 +165,8 @@ private:
   int64_t blockRows_;
   Ptr activations_;
   Ptr sums_;
+  /// The activations as f32, for addends, which are large.
+  Ptr unrounded_;
 };
 
 } // namespace

@@ -36,10 +36,23 @@ public:
   virtual int64_t rowBytes() const = 0;
   virtual void prepare(Ptr row, Val group, Val activations) const = 0;
 
+  /// Runs once in each task, before any tile.
+  virtual void startPanel() const {}
+
   /// Vector registers that a tile of this shape needs.
   virtual int64_t registers(int64_t rows, int64_t vectors) const = 0;
   /// Adds the tile's products to its sums.
   virtual void accumulate(const Tile &tile) const = 0;
+};
+
+/// Floats as integers of magnitude up to `largest`, and their scale.
+struct RoundedGroup {
+  RoundedGroup(Task &e, Val values, int64_t largest)
+      : scale(max(1e-30, reduceMax(abs(values))) / largest),
+        integers(e.nearestInteger(values, 1 / scale)) {}
+
+  Val scale;
+  Val integers;
 };
 
 /// f32 activations times weights of any encoding, decoded to f32.
@@ -47,5 +60,8 @@ std::unique_ptr<MatmulArithmetic> floatArithmetic(Task &e, const WeightDecoder &
 
 /// Activations rounded to integers, with a scale for each group of each row, times affine codes.
 std::unique_ptr<MatmulArithmetic> integerArithmetic(Task &e, const WeightDecoder &weights);
+
+/// Activations rounded likewise, times the entries of tables that are rounded to 16 bits.
+std::unique_ptr<MatmulArithmetic> tableArithmetic(Task &e, const WeightDecoder &weights);
 
 } // namespace ingot::kernels::cpu

@@ -28,7 +28,8 @@ public:
     const int64_t steps = kGroup / weights_.stepInputs();
     sums =
         e_.loop(tile.firstGroup * steps, tile.endGroup * steps, 1, sums, [&](Val step, Vals &sum) {
-          tile.prefetch(weights_.step(step), weights_.stepBytes());
+          tile.prefetch(weights_.roughly(step, weights_.stepInputs()),
+                        weights_.bytesOf(weights_.stepInputs()));
           for (int64_t input = 0; input < weights_.stepInputs(); ++input)
             accumulateInput(tile, step, input, sum);
         });

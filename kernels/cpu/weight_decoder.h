@@ -22,23 +22,44 @@ public:
   WeightDecoder(Task &e, mlir::Value matrix, Val panel);
 
   const MatrixLayout &layout() const { return layout_; }
-  int64_t stepInputs() const { return layout_.affine ? 2 * kQuad : kQuad; }
-  int64_t stepBytes() const { return stepInputs() * kPanel * layout_.bits / 8; }
+  const llm::Encoding &encoding() const { return layout_.encoding; }
+  int64_t stepInputs() const { return encoding().kind == Kind::Affine ? 2 * kQuad : kQuad; }
 
-  Ptr group(Val number) const { return panel_ + number * layout_.runBytes; }
-  Ptr step(Val number) const;
+  /// Where a part of the panel would start, if its bytes were shared evenly: for prefetching.
+  Ptr roughly(Val part, int64_t inputs) const { return panel_ + part * bytesOf(inputs); }
+  int64_t bytesOf(int64_t inputs) const {
+    return ceilDiv(layout_.runBytes * inputs, layout_.runGroups * kGroup);
+  }
 
   /// The weights of one input of a step, as f32.
   Val floats(Val step, int64_t input, Columns columns) const;
 
-  /// For an affine matrix: an i32 for each column, with a byte for each code of one quad.
-  Val codes(Ptr first, int64_t quad, Columns columns) const;
-  Val scales(Ptr group, Columns columns) const;
+  /// A loop's body takes `count` consecutive units, and this is one of them.
+  struct Unit {
+    Val turn;
+    int64_t count = 1;
+    int64_t index = 0;
+  };
+  /// Words of a unit, with a byte for each code.
+  Val codes(Val group, Unit unit, Val firstWord, int64_t words) const;
+
+  /// As f32.
+  Val scales(Val group, Columns columns) const;
+  Val zeros(Val group, Columns columns) const;
+  Ptr table(Val column) const;
 
 private:
+  using Kind = llm::Encoding::Kind;
+
+  Ptr run(Val group) const { return panel_ + group / layout_.runGroups * layout_.runBytes; }
+  Ptr firstCode(Val group) const;
+  Val storedFloats(Val step, int64_t input, Columns columns) const;
+  Val tableEntries(Val group, Val step, int64_t input, Columns columns) const;
+
   Task &e_;
   MatrixLayout layout_;
   Ptr panel_;
+  Ptr tables_;
 };
 
 } // namespace ingot::kernels::cpu

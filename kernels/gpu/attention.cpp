@@ -9,6 +9,7 @@
 // States are folded in order: here, or by the merge kernel. A key that a query may not see weighs
 // exactly 0, and a segment of such keys leaves its state as it was, so no neighbour changes a bit.
 
+#include "kernels/common/split_token.h"
 #include "kernels/gpu/kernel.h"
 #include "kernels/gpu/matrix_unit.h"
 #include "runtime/plan/kernel_abi.h"
@@ -57,8 +58,8 @@ public:
       : name_(functionName(destination, "_q" + Twine(queries))), e_(destination, name_, kWarps),
         op_(op), unit_(e_, e_.f16), headSize_(op.getCache().getType().getHeadSize()), group_(group),
         queries_(queries), queryTiles_(queries / unit_.columns()),
-        kv_(e_.kvLayout(op.getCache().getType())), state_(headSize_),
-        ownTiles_(ceilDiv(kv_.paddedHead / kTile, kWarps)),
+        kv_(e_.kvLayout(op.getCache().getType())), window_(op.getCache().getType().getWindow()),
+        state_(headSize_), ownTiles_(ceilDiv(kv_.paddedHead / kTile, kWarps)),
         passes_(queries * kLanesPerQuery / e_.threads),
         queryStride_(unit_.sharedStride(kv_.paddedHead)),
         weightStride_(unit_.sharedStride(kSegmentKeys)),
@@ -74,7 +75,8 @@ public:
         kernels::maxRows(llm::Domain::AttentionItems, e_.options.limits));
     e_.loop(e_.blockX, e_.count(llm::Domain::AttentionItems), blocks, [&](Val number) {
       readItem(number);
-      e_.loop(0, item_.queries, queries_, [&](Val firstQuery) { attend(firstQuery); });
+      e_.loop(0, window_ == 0 ? item_.queries : select(isBeforeWindow(), 0, item_.queries),
+              queries_, [&](Val firstQuery) { attend(firstQuery); });
     });
     return {name_, e_.threads, maxRows, [blocks](int64_t) { return blocks; }, kvHeads};
   }
@@ -86,6 +88,13 @@ private:
   Val itemIndex(size_t offset) { return itemField(offset).zeroExtend(e_.i64); }
 
   Val isWhole() { return equal(itemField(offsetof(Item, segment)), abi::kWholeContext); }
+
+  /// Only a split item can be, and its state is never merged.
+  Val isBeforeWindow() {
+    const Val firstSeen = e_.firstVisible(item_.firstPosition.to(e_.i32), window_) / kSegmentKeys;
+    const Val segment = itemField(offsetof(Item, segment));
+    return (segment > abi::kWholeContext) & (segment < firstSeen);
+  }
 
   /// The other fields are read where they are used, which spares AMD's few scalar registers.
   void readItem(Val number) {
@@ -107,13 +116,29 @@ private:
   /// The query whose softmax this lane works on in one pass.
   Val softmaxQuery(int64_t pass) const { return (e_.thread + pass * e_.threads) / kLanesPerQuery; }
 
-  /// Keys past the end fall in the last strip, so that only the sequence's own pages are read.
+  /// Keys that no query sees fall in the nearest strip, so that only the sequence's pages are read.
   Ptr stripOf(Val key) {
-    const Val present = min(key, lastPosition_).to(e_.i32);
+    Val present = min(key, lastPosition_).to(e_.i32);
+    if (window_ != 0)
+      present = max(present, oldest_);
     const Val page = (item_.pages + (present / kv_.pageTokens).zeroExtend(e_.i64)).loadIndex();
     const Val strip = (present % kv_.pageTokens / kStrip).zeroExtend(e_.i64);
-    return e_.memory(op_.getCache()).as(e_.i16) + page * kv_.page + e_.blockY * kv_.head +
-           strip * kv_.strip;
+    return e_.memory(op_.getCache()) + page * kv_.page + e_.blockY * kv_.head + strip * kv_.strip;
+  }
+
+  /// An octet of a strip as the bits of f16: of one key, or of the values of eight from `token`.
+  Val loadOctet(Ptr strip, llm::CacheField field, Val element, Val token) {
+    if (!op_.getCache().getType().isScaled())
+      return (strip + element).as(e_.i16).load(kOctet);
+    const Ptr scales = (strip + kv_.scales(field)).as(e_.f16) + token;
+    const Val codes = (strip + element).load(kOctet).to(e_.f16);
+    return (codes * scales.load(field == llm::CacheField::Keys ? 0 : kOctet)).bitcast(e_.i16);
+  }
+
+  /// Which of the octet of keys from `first` lie between two positions. `oldest` is an i32.
+  Val areBetween(Val first, Val oldest, Val last) {
+    const Val upToLast = e_.firstLanes(last + 1 - first, kOctet);
+    return window_ == 0 ? upToLast : upToLast ^ e_.firstLanes(oldest - first.to(e_.i32), kOctet);
   }
 
   /// Runs `body` on this warp's `own`-th tile of dimensions, if the head has that many.
@@ -130,6 +155,7 @@ private:
   void attend(Val firstQuery) {
     firstQuery_ = firstQuery;
     lastPosition_ = positionOf(queryAt(e_.index(queries_ - 1)));
+    oldest_ = e_.firstVisible(positionOf(firstQuery).to(e_.i32), window_);
     stageQueries();
     e_.barrier();
 
@@ -139,7 +165,8 @@ private:
     for (int64_t pass = 0; pass < passes_; ++pass)
       state.append({e_.constant(e_.f32, kNever), e_.constant(e_.f32, 0)});
     const Val firstKey =
-        max(itemField(offsetof(Item, segment)), 0).zeroExtend(e_.i64) * kSegmentKeys;
+        max(itemField(offsetof(Item, segment)), oldest_ / kSegmentKeys).zeroExtend(e_.i64) *
+        kSegmentKeys;
     const Val endKey = select(isWhole(), lastPosition_ + 1, firstKey + 1);
     state = e_.loop(firstKey, endKey, kSegmentKeys, state, [&](Val segment, Vals &carried) {
       const Val keys = min(lastPosition_ + 1 - segment, kSegmentKeys);
@@ -203,7 +230,9 @@ private:
         for (int64_t step = 0; step < dimensions; step += kStep) {
           const Vals left = llvm::map_to_vector(unit_.left(), [&](MatrixUnit::Octet octet) {
             const Val first = firstDimension + octet.input + step;
-            return withoutPadding((strip + octet.row * kv_.paddedHead + first).load(kOctet), first);
+            return withoutPadding(loadOctet(strip, llm::CacheField::Keys,
+                                            octet.row * kv_.paddedHead + first, octet.row),
+                                  first);
           });
           multiplyQueryTiles(carried, left, sharedQueries_ + firstDimension + step, queryStride_);
         }
@@ -223,10 +252,13 @@ private:
   /// Writes one query's weights and its fold's factors, and folds its maximum and sum.
   void exponentiate(Val segment, Val query, Val &maximum, Val &sum) {
     const Val firstKey = e_.lane % kLanesPerQuery * kOctet;
+    const Val position = positionOf(queryAt(query));
     const Val visible =
-        e_.firstLanes(positionOf(queryAt(query)) + 1 - (segment + firstKey), kOctet);
-    const Val scores =
-        select(visible, (scores_ + query * kScoreStride + firstKey).load(kOctet), kNever);
+        areBetween(segment + firstKey, e_.firstVisible(position.to(e_.i32), window_), position);
+    Val scores = (scores_ + query * kScoreStride + firstKey).load(kOctet);
+    if (const std::optional<APFloat> cap = op_.getCap())
+      scores = softCap(scores, cap->convertToDouble() * std::numbers::log2e);
+    scores = select(visible, scores, kNever);
     // The floor keeps the weights at 0 where no key is visible.
     const Val largest =
         max(kNever / 2, e_.reduceLanes(reduceMax(scores), kLanesPerQuery, max)) - kWeightExponent;
@@ -248,12 +280,13 @@ private:
             const Vals updated = forOwnTile(
                 own, Vals(tiles, tiles + queryTiles_), [&](Val firstDimension, Vals &carried) {
                   const Vals left = llvm::map_to_vector(unit_.left(), [&](MatrixUnit::Octet octet) {
-                    const Val key = step + octet.input;
-                    const Ptr row =
-                        stripOf(segment + key) + kv_.values + (firstDimension + octet.row) * kStrip;
+                    const Val key = segment + step + octet.input;
+                    const Val token = octet.input % kStrip;
+                    const Val element = (firstDimension + octet.row) * kStrip + token + kv_.values;
                     // A weight of 0 would not cancel the NaN that an unwritten value may be.
-                    return select(e_.firstLanes(keys - key, kOctet),
-                                  (row + octet.input % kStrip).load(kOctet), 0);
+                    return select(areBetween(key, oldest_, lastPosition_),
+                                  loadOctet(stripOf(key), llm::CacheField::Values, element, token),
+                                  0);
                   });
                   multiplyQueryTiles(carried, left, weights_ + step, weightStride_);
                 });
@@ -322,6 +355,7 @@ private:
   int64_t queries_;
   int64_t queryTiles_;
   KvLayout kv_;
+  int64_t window_;
   SoftmaxState state_;
   /// Tiles of dimensions for each warp, and queries for each run of kLanesPerQuery lanes.
   int64_t ownTiles_;
@@ -335,7 +369,8 @@ private:
     Val number, firstToken, firstPosition, queries;
     Ptr pages;
   } item_;
-  Val firstQuery_, lastPosition_;
+  /// Of the tile of queries at work, with the first and last key that any of them sees.
+  Val firstQuery_, oldest_, lastPosition_;
 };
 
 } // namespace
@@ -362,27 +397,24 @@ Variants emitAttention(const Destination &destination, fused::AttentionOp op) {
 
 /// A block for each head of each split token, and a thread for each dimension.
 Variants emitMergeAttention(const Destination &destination, fused::MergeAttentionOp op) {
-  using Split = abi::SplitToken;
+
   const int64_t headSize = op.getHeadSizeAttr().getInt();
   const SoftmaxState state(headSize);
   const int64_t warpLanes = destination.options.target.architecture.warpLanes();
   Block e(destination, functionName(destination), roundUp(headSize, 64) / warpLanes);
 
   e.when((e.blockX < e.count(llm::Domain::SplitTokens)) & (e.thread < headSize), [&] {
-    auto split = [&](size_t offset) {
-      return e.field<Split>(op.getSplitTokens(), e.blockX, offset).loadIndex();
-    };
-    const Val first = split(offsetof(Split, firstPartial));
+    const SplitToken split(e, op, e.blockX);
     const Val zero = e.constant(e.f32, 0);
     const Vals total =
-        e.loop(first, first + split(offsetof(Split, partialCount)), 1,
-               {e.constant(e.f32, kNever), zero, zero}, [&](Val number, Vals &carried) {
+        e.loop(split.firstPartial, split.endPartial, 1, {e.constant(e.f32, kNever), zero, zero},
+               [&](Val number, Vals &carried) {
                  const Ptr later = e.row(op.getPartials(), number) + e.blockY * state.size;
                  const Fold fold(e, carried[0], (later + state.maximum).load());
                  carried = {fold.maximum, fold(carried[1], (later + state.sum).load()),
                             fold(carried[2], (later + e.thread).load())};
                });
-    const Ptr row = e.row(op.getResult(), split(offsetof(Split, token)));
+    const Ptr row = e.row(op.getResult(), split.token);
     e.storeRounded(row + e.blockY * headSize + e.thread, total[2] / total[1]);
   });
   return {{functionName(destination), e.threads, kAnyRows, std::identity(),

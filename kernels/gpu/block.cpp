@@ -109,6 +109,26 @@ Val Block::reduceLanes(Val value, int64_t lanes, Val (*combine)(Operand, Operand
   return value;
 }
 
+Val Block::lookUpBytes(Val low, Val high, Val indices) {
+  if (!architecture.isNvidia())
+    return selectBytes(low, high, indices);
+  const Val paired = indices | indices >> 4;
+  return selectBytes(low, high, permuteBytes(paired, paired, {0, 2, 0, 0}));
+}
+
+Val Block::permuteBytes(Val low, Val high, const std::array<int, 4> &indices) {
+  int selector = 0;
+  for (const int index : llvm::reverse(indices))
+    selector = selector << (architecture.isNvidia() ? 4 : 8) | index;
+  return selectBytes(low, high, constant(i32, selector));
+}
+
+/// NVIDIA's selector has a nibble for each byte, and AMD's a byte.
+Val Block::selectBytes(Val low, Val high, Val selector) {
+  return architecture.isNvidia() ? intrinsic("llvm.nvvm.prmt", i32, 0, {low, high, selector})
+                                 : intrinsic("llvm.amdgcn.perm", i32, 0, {high, low, selector});
+}
+
 Val Block::exp2(Val x) { return eachLane("llvm.nvvm.ex2.approx.ftz", "llvm.amdgcn.exp2", x); }
 
 Val Block::log2(Val x) { return eachLane("llvm.nvvm.lg2.approx.ftz.f", "llvm.amdgcn.log", x); }

@@ -3,6 +3,8 @@
 #include "kernels/common/kernel_emitter.h"
 #include "kernels/gpu/layout.h"
 
+#include <array>
+
 namespace ingot::kernels::gpu {
 
 struct Options {
@@ -45,6 +47,11 @@ public:
   /// Combines aligned runs of `lanes` lanes, in a fixed tree. Each gets the result.
   Val reduceLanes(Val value, int64_t lanes, Val (*combine)(Operand, Operand));
 
+  /// For each byte of `indices`, which is below 8, that byte of the i32 `low` and then `high`.
+  Val lookUpBytes(Val low, Val high, Val indices);
+  /// The same for indices that are known.
+  Val permuteBytes(Val low, Val high, const std::array<int, 4> &indices);
+
   /// The hardware's approximations. exp2(0) is exactly 1.
   Val exp2(Val x);
   Val log2(Val x);
@@ -58,6 +65,7 @@ public:
 
 private:
   void declareKernel(plan::KernelOp kernel, int64_t residentBlocks);
+  Val selectBytes(Val low, Val high, Val selector);
   Val eachLane(llvm::StringRef nvidiaIntrinsic, llvm::StringRef amdIntrinsic, Val x);
 
   Ptr counts_;

@@ -1,6 +1,5 @@
 #include "kernels/gpu/evaluator.h"
 
-#include "kernels/common/trigonometry.h"
 #include "kernels/gpu/weight_decoder.h"
 
 using namespace mlir;
@@ -31,16 +30,16 @@ RowEvaluator::ChunkSource Evaluator::lookUp(llm::EmbedOp op, Val id) {
   };
 }
 
-RowEvaluator::ChunkSource Evaluator::tabulate(llm::RotationsOp op, Val position) {
-  return [=, width = llm::widthOf(op), &e = block_](Val column) {
+RowEvaluator::ChunkSource Evaluator::constants(int64_t width,
+                                               std::function<double(int64_t)> number) {
+  return [width, number = std::move(number), &e = block_](Val column) {
     // A few selects cost less than a table in memory would, once a step.
-    Val frequencies = e.constant(e.f32, 0, kOctet);
+    Val chosen = e.constant(e.f32, 0, kOctet);
     for (int64_t first = 0; first < width; first += kOctet) {
-      const Val chunk =
-          e.table(e.f32, kOctet, [&](int64_t i) { return frequencyOf(op, first + i); });
-      frequencies = select(equal(column, first), chunk, frequencies);
+      const Val chunk = e.table(e.f32, kOctet, [&](int64_t i) { return number(first + i); });
+      chosen = select(equal(column, first), chunk, chosen);
     }
-    return cosineAndSine(e, frequencies * position);
+    return chosen;
   };
 }
 

@@ -18,15 +18,15 @@ LogicalResult checkSupported(Operation *op) {
   if (auto matmul = dyn_cast<fused::MatmulOp>(op)) {
     if (!matmul.getPrologue().front().without_terminator().empty())
       return op->emitOpError() << "has a prologue, which a GPU runs as a kernel of its own";
-    if (matrixLayout(matmul.getWeight().getType()).bits > 16)
+    if (matrixLayout(matmul.getWeight().getType()).encoding.bits > 16)
       return op->emitOpError() << "has f32 weights, which no matrix unit takes";
   }
   if (auto attention = dyn_cast<fused::AttentionOp>(op)) {
     const llm::KvType cache = attention.getCache().getType();
-    if (cache.getHeadSize() > kMaxHeadSize || !cache.getStorage().isF16())
+    if (cache.getHeadSize() > kMaxHeadSize || cache.getStorage().isF32())
       return op->emitOpError() << "has " << cache.getStorage() << " heads of "
-                               << cache.getHeadSize() << ", but a GPU takes f16 heads of at most "
-                               << kMaxHeadSize;
+                               << cache.getHeadSize()
+                               << ", but a GPU takes f16 or i8 heads of at most " << kMaxHeadSize;
     if (llm::widthOf(attention.getQueries()) / cache.getHeadSize() > kMaxBlocksY)
       return op->emitOpError() << "has more than " << kMaxBlocksY << " heads";
   }

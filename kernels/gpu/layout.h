@@ -29,12 +29,12 @@ inline mlir::Type operandType(mlir::RankedTensorType weights, bool wideRange) {
 
 /// The fewest inputs that give every lane whole loads of codes, and of scales.
 inline int64_t runInputs(mlir::RankedTensorType type) {
-  return mlir::isa<llm::AffineEncodingAttr>(type.getEncoding()) ? 4 * kStep : 2 * kStep;
+  return mlir::isa<llm::FloatEncodingAttr>(type.getEncoding()) ? 2 * kStep : kLargestGroup;
 }
 
-/// A run is one tile. Its codes are [load][lane][16 bytes], so that each load of a warp is
-/// contiguous, and a lane finds its own octets in the order that it needs them. Within a 32-bit
-/// word, even inputs fill the low half and odd ones the high, so one mask extracts a pair.
+/// A run is one tile. Each plane of its codes is [load][lane][up to 16 bytes], so that each load of
+/// a warp is contiguous, and a lane finds its own octets in the order that it needs them. Within a
+/// 32-bit word, even inputs fill the low half and odd ones the high, so one mask extracts a pair.
 inline MatrixLayout matrixLayout(mlir::RankedTensorType type) {
   return {type, kTile, runInputs(type)};
 }
@@ -46,26 +46,46 @@ inline int64_t distinctLanes(MatrixInstruction instruction) {
   return instruction == MatrixInstruction::Mma ? 32 : 64;
 }
 
-/// Where an octet of one row starts in its run. `Index` is a number, or a value in a kernel.
-template <typename Index>
-Index octetOffset(MatrixInstruction instruction, int64_t bits, Index row, Index octet) {
-  Index lane = row;
-  Index slot = octet;
-  if (instruction == MatrixInstruction::Mma) {
-    lane = row % 8 * kStepOctets + octet % kStepOctets;
-    slot = octet / kStepOctets * 2 + row / 8;
-  } else if (instruction == MatrixInstruction::Mfma) {
-    lane = octet % kStepOctets * kTile + row;
-    slot = octet / kStepOctets;
-  }
-  const Index byte = slot * (kOctet * bits / 8);
-  return (byte / kLoadBytes * distinctLanes(instruction) + lane) * kLoadBytes + byte % kLoadBytes;
-}
+/// Where one plane's octets lie in a run.
+struct PlaneLayout {
+  PlaneLayout(MatrixInstruction instruction, const MatrixLayout &layout, Plane plane)
+      : instruction(instruction), bits(plane.bits), lanes(distinctLanes(instruction)),
+        offset(plane.offset(kTile * layout.runGroups * kStep)),
+        laneWords(kTile * layout.runGroups * kStep * bits / 32 / lanes),
+        loadWords(std::min(laneWords, kLoadBytes / 4)), octetWords(ceilDiv(kOctet * bits, 32)) {}
 
-/// Which of a run's scales is a row's in one step. Rows r and r + 8 share a load.
+  /// The byte where an octet of one row starts, and the bit within each half of that word. `Index`
+  /// is a number, or a value in a kernel.
+  template <typename Index>
+  std::pair<Index, Index> locate(Index row, Index octet) const {
+    Index lane = row;
+    Index slot = octet;
+    if (instruction == MatrixInstruction::Mma) {
+      lane = row % 8 * kStepOctets + octet % kStepOctets;
+      slot = octet / kStepOctets * 2 + row / 8;
+    } else if (instruction == MatrixInstruction::Mfma) {
+      lane = octet % kStepOctets * kTile + row;
+      slot = octet / kStepOctets;
+    }
+    const Index bit = slot * (kOctet / 2 * bits);
+    const Index word = bit / 16;
+    return {((word / loadWords * lanes + lane) * loadWords + word % loadWords) * 4 + offset,
+            bit % 16};
+  }
+
+  MatrixInstruction instruction;
+  int64_t bits;
+  int64_t lanes;
+  int64_t offset;
+  int64_t laneWords;
+  int64_t loadWords;
+  int64_t octetWords;
+};
+
+/// Which of a run's scales, or zeros, is a row's in one step. Rows r and r + 8 share a load.
 template <typename Index>
-Index scaleIndex(Index row, Index step) {
-  return row % 8 * 8 + row / 8 * 4 + step;
+Index scaleIndex(const MatrixLayout &layout, Index row, Index step) {
+  return (row % 8 * layout.runScales + step / (layout.runGroups / layout.runScales)) * 2 + row / 8;
 }
 
 /// Keys are rows of dimensions and values rows of tokens, so each is a left operand as it lies.

@@ -7,6 +7,7 @@
 // With many, one warp takes them in turn. Both do the same instructions, so they give the same
 // bits.
 
+#include "kernels/gpu/addends.h"
 #include "kernels/gpu/evaluator.h"
 #include "kernels/gpu/kernel.h"
 #include "kernels/gpu/weight_decoder.h"
@@ -83,8 +84,18 @@ public:
       firstRow_ = (block % rowBlocks).zeroExtend(e_.i64) * shape_.tokens;
       lastRow_ = rows - 1;
       firstTile_ = (block / rowBlocks).zeroExtend(e_.i64) * shape_.tiles;
-      tile_ = min(firstTile_ + e_.warp % shape_.tiles, segments_.tiles - 1);
-      emitEpilogue(shape_.tokens <= kFewTokens ? multiplyFew() : multiplyMany());
+      weights_.startTile(unit_, min(firstTile_ + e_.warp % shape_.tiles, segments_.tiles - 1));
+      BlockProduct product{.sums = shape_.tokens <= kFewTokens ? multiplyFew() : multiplyMany(),
+                           .segments = shape_.segments,
+                           .segmentStride = shape_.tokens * productStride_,
+                           .tokenStride = productStride_,
+                           .columns = shape_.tiles * kTile,
+                           .firstOutput = firstTile_ * kTile,
+                           .firstRow = firstRow_,
+                           .tokens = min(rows - firstRow_, shape_.tokens)};
+      if (weights_.layout().encoding.hasAddends)
+        addAddends(e_, op_, product);
+      emitEpilogue(product);
     });
     return {name_, e_.threads, maxRows,
             [tokens = shape_.tokens, columns = columnBlocks_](int64_t most) {
@@ -141,7 +152,7 @@ private:
     const int64_t runOctets = weights_.runSteps() * tokenTiles_ * operandOctets;
     const int64_t ahead = runOctets * kLoadBytes / 4 <= kActivationRegisters ? runOctets : 0;
     auto loadAhead = [&](Val run) {
-      Vals loaded = weights_.load(tile_, run);
+      Vals loaded = weights_.load(run);
       for (int64_t input = 0; ahead != 0 && input < runInputs_; input += kStep)
         for (int64_t token = 0; token < shape_.tokens; token += unit_.columns())
           loaded.append(loadRight(run, token, input));
@@ -182,7 +193,7 @@ private:
 
   /// Weights, then activations to stage.
   Vals loadRun(Val run) {
-    Vals loaded = weights_.load(tile_, run);
+    Vals loaded = weights_.load(run);
     forStagedOctets([&](Val token, Val input) {
       loaded.push_back(loadActivations(token, run * runInputs_ + input));
     });
@@ -237,20 +248,15 @@ private:
     return product;
   }
 
-  /// `product` is [segment][token][column]. Each thread takes octets of it.
-  void emitEpilogue(Ptr product) {
-    const int64_t rowOctets = shape_.tiles * kTile / kOctet;
-    const Val tokens = min(lastRow_ + 1 - firstRow_, shape_.tokens);
-    e_.loop(e_.thread, tokens * rowOctets, e_.threads, [&](Val number) {
+  /// Each thread takes octets of the product.
+  void emitEpilogue(const BlockProduct &product) {
+    const int64_t rowOctets = product.columns / kOctet;
+    e_.loop(e_.thread, product.tokens * rowOctets, e_.threads, [&](Val number) {
       const Val token = number / rowOctets;
       const Val inBlock = number % rowOctets * kOctet;
-      const Val merged = firstTile_ * kTile + inBlock;
+      const Val merged = product.firstOutput + inBlock;
       Evaluator epilogue(e_, op_.getEpilogue(), firstRow_ + token, [&](Value part, Val) {
-        const Ptr first = product + token * productStride_ + inBlock + PartPlace(part).offset;
-        Val total = first.load(kOctet);
-        for (int64_t segment = 1; segment < shape_.segments; ++segment)
-          total = total + (first + segment * shape_.tokens * productStride_).load(kOctet);
-        return total;
+        return product.total(token, inBlock + PartPlace(part).offset, kOctet);
       });
       for (OpOperand *output : outputsOf(op_.getEpilogue())) {
         const PartPlace place(fused::productPart(output->get(), op_.getEpilogue()));
@@ -274,7 +280,7 @@ private:
   int64_t runInputs_;
   int64_t productStride_;
   int64_t columnBlocks_;
-  Val firstRow_, lastRow_, firstTile_, tile_;
+  Val firstRow_, lastRow_, firstTile_;
 };
 
 } // namespace

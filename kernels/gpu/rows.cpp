@@ -7,7 +7,9 @@ namespace ingot::kernels::gpu {
 Variants emitRows(const Destination &destination, fused::RowsOp op) {
   const llvm::SmallVector<mlir::OpOperand *> outputs = outputsOf(op.getWork());
   const int64_t warpColumns = destination.options.target.architecture.warpLanes() * kOctet;
-  const uint64_t wanted = ceilDiv(llm::widthOf(outputs.front()->get()), warpColumns);
+  uint64_t wanted = 0;
+  for (const mlir::OpOperand *output : outputs)
+    wanted = std::max<uint64_t>(wanted, ceilDiv(llm::widthOf(output->get()), warpColumns));
   const auto warps = static_cast<int64_t>(std::clamp<uint64_t>(std::bit_ceil(wanted), 2, 16));
 
   Block e(destination, functionName(destination), warps);

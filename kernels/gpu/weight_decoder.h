@@ -10,12 +10,14 @@ public:
   WeightDecoder(Block &e, mlir::Value matrix);
 
   const MatrixLayout &layout() const { return layout_; }
-  int64_t runSteps() const { return layout_.groups / layout_.runs; }
+  int64_t runSteps() const { return layout_.runGroups; }
 
   mlir::Type operandType() const { return operand_; }
 
-  /// This lane's share of one run of one tile, still packed: a vector of 4 i32 for each load.
-  Vals load(Val tile, Val run) const;
+  /// Loads what decode() needs of the tile that this warp works on.
+  void startTile(const MatrixUnit &unit, Val tile);
+  /// This lane's share of one run of that tile, still packed: codes, then any scales and zeros.
+  Vals load(Val run) const;
   /// The left operand of one step of that run.
   Vals decode(const MatrixUnit &unit, llvm::ArrayRef<Val> loaded, int64_t step) const;
 
@@ -23,15 +25,41 @@ public:
   Val gather(Val output, Val firstInput) const;
 
 private:
+  using Kind = llm::Encoding::Kind;
+
+  /// The low and the high bytes of 16-bit entries, four to an i32.
+  struct Table {
+    Val low, high;
+  };
+
+  /// All that says what an octet's weights are. What the encoding lacks is not set.
+  struct Octet {
+    /// Each in an i16.
+    Val codes;
+    Val scale;
+    /// An i16.
+    Val zero;
+    Table table;
+  };
+
   Ptr runAt(Val tile, Val run) const;
-  /// The codes of an octet, each in an i16.
-  Val spread(Val words) const;
-  Val dequantize(Val words, Val scale) const;
+  Table tableOf(Val output) const;
+  /// Adds one plane, whose words hold the octet from bit `shift` of each half.
+  void addPlane(Octet &octet, Plane plane, Val words, Operand shift) const;
+  /// Before the scale: exact as f16, or a table's entries.
+  Val valuesOf(const Octet &octet) const;
+  Val lookUp(const Octet &octet) const;
+  Val scaledInF32(const Octet &octet) const;
+  Val operandOf(const MatrixUnit &unit, const Octet &octet) const;
 
   Block &e_;
   MatrixLayout layout_;
+  llm::Encoding encoding_;
   Ptr matrix_;
   mlir::Type operand_;
+  Val tile_;
+  /// For each of the unit's left octets.
+  llvm::SmallVector<Table> tables_;
 };
 
 } // namespace ingot::kernels::gpu

@@ -11,13 +11,13 @@ namespace ingot::packing {
 namespace {
 
 double squaredError(const Block<float> &weights, int bits) {
-  const QuantizedBlock quantized = quantize(weights, bits);
+  const CodedBlock quantized = quantize(weights, bits);
   double error = 0;
   for (int64_t input = 0; input < kGroup; ++input)
     for (int64_t c = 0; c < kPanel; ++c) {
       EXPECT_LT(quantized.codes[input][c], 1 << bits);
       const double decoded =
-          double{f16ToFloat(quantized.scales[c])} * (quantized.codes[input][c] - (1 << (bits - 1)));
+          double{quantized.scales[c]} * (quantized.codes[input][c] - (1 << (bits - 1)));
       error += std::pow(decoded - weights[input][c], 2);
     }
   return error;

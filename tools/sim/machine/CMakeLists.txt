@@ -5,9 +5,9 @@ set(ir_sources kernel_ir.cpp lowering.cpp module.cpp)
 set_source_files_properties(${ir_sources} PROPERTIES COMPILE_OPTIONS -O1)
 
 ingot_library(ingot_sim_machine
-  SOURCES access_record.cpp device_memory.cpp executor.cpp float_library.cpp global_access.cpp
-          gpu_model.cpp host_compiler.cpp machine.cpp matrix_unit.cpp object_cache.cpp pages.cpp
-          shared_memory.cpp traffic_counter.cpp ${ir_sources}
+  SOURCES access_record.cpp byte_selection.cpp device_memory.cpp executor.cpp float_library.cpp
+          global_access.cpp gpu_model.cpp host_compiler.cpp machine.cpp matrix_unit.cpp
+          object_cache.cpp pages.cpp shared_memory.cpp traffic_counter.cpp ${ir_sources}
   LINK ingot_support)
 target_include_directories(ingot_sim_machine SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(ingot_sim_machine PRIVATE LLVM Boost::context PkgConfig::XxHash)

@@ -15,6 +15,8 @@ enum class SiteKind : uint8_t {
   BlockY,
   Exp2,
   Log2,
+  NvidiaSelectBytes,
+  AmdSelectBytes,
   LoadGlobal,
   StoreGlobal,
   LoadShared,
@@ -73,6 +75,9 @@ constexpr const char *kArrive = "ingot_sim_arrive";
 // (float) -> float
 constexpr const char *kExp2 = "ingot_sim_exp2";
 constexpr const char *kLog2 = "ingot_sim_log2";
+// (i32, i32, selector) -> i32
+constexpr const char *kNvidiaSelectBytes = "ingot_sim_prmt";
+constexpr const char *kAmdSelectBytes = "ingot_sim_perm";
 } // namespace hook
 
 struct HostSymbol {

@@ -37,6 +37,8 @@ std::optional<SiteKind> nvidiaIntrinsic(llvm::Intrinsic::ID id) {
     return SiteKind::MatrixF16;
   case llvm::Intrinsic::nvvm_mma_m16n8k16_row_col_bf16:
     return SiteKind::MatrixBf16;
+  case llvm::Intrinsic::nvvm_prmt:
+    return SiteKind::NvidiaSelectBytes;
   case llvm::Intrinsic::nvvm_ex2_approx_ftz:
     return SiteKind::Exp2;
   case llvm::Intrinsic::nvvm_lg2_approx_ftz_f:
@@ -69,6 +71,8 @@ std::optional<SiteKind> amdIntrinsic(llvm::Intrinsic::ID id, uint32_t waveSize) 
     return inWave(32, SiteKind::MatrixF16);
   case llvm::Intrinsic::amdgcn_wmma_f32_16x16x16_bf16:
     return inWave(32, SiteKind::MatrixBf16);
+  case llvm::Intrinsic::amdgcn_perm:
+    return SiteKind::AmdSelectBytes;
   case llvm::Intrinsic::amdgcn_exp2:
     return SiteKind::Exp2;
   case llvm::Intrinsic::amdgcn_log:

@@ -99,6 +99,10 @@ private:
       return callPure(hook::kExp2, instruction.getOperand(0));
     case SiteKind::Log2:
       return callPure(hook::kLog2, instruction.getOperand(0));
+    case SiteKind::NvidiaSelectBytes:
+      return selectBytes(instruction, hook::kNvidiaSelectBytes);
+    case SiteKind::AmdSelectBytes:
+      return selectBytes(instruction, hook::kAmdSelectBytes);
     case SiteKind::LoadGlobal:
       return load(instruction, hook::kLoadGlobal, site);
     case SiteKind::LoadShared:
@@ -151,11 +155,15 @@ private:
     return builder_.CreateCall(callee, arguments);
   }
 
-  Value *callPure(const char *name, Value *argument) {
-    llvm::CallInst *result = call(name, argument->getType(), argument);
+  Value *callPure(const char *name, llvm::ArrayRef<Value *> arguments) {
+    llvm::CallInst *result = call(name, arguments[0]->getType(), arguments);
     result->setDoesNotAccessMemory();
     result->addFnAttr(llvm::Attribute::WillReturn);
     return result;
+  }
+
+  Value *selectBytes(llvm::Instruction &call, const char *name) {
+    return callPure(name, {call.getOperand(0), call.getOperand(1), call.getOperand(2)});
   }
 
   Value *hostPointer(llvm::Instruction &access, const char *checker, uint32_t site) {

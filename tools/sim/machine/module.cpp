@@ -1,6 +1,7 @@
 #include "tools/sim/machine/module.h"
 
 #include "runtime/support/text_format.h"
+#include "tools/sim/machine/byte_selection.h"
 #include "tools/sim/machine/executor.h"
 #include "tools/sim/machine/fault.h"
 #include "tools/sim/machine/float_library.h"
@@ -58,6 +59,7 @@ std::string checkTarget(const llvm::Function &function, const GpuModel &gpu) {
 std::vector<HostSymbol> hostSymbols() {
   std::vector<HostSymbol> symbols = Executor::hooks();
   llvm::append_range(symbols, floatLibrary());
+  llvm::append_range(symbols, byteSelectionLibrary());
   return symbols;
 }
 

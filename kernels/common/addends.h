@@ -1,0 +1,30 @@
+#pragma once
+
+#include "kernels/common/kernel_emitter.h"
+
+namespace ingot::kernels {
+
+/// Reads the sparse part of a matrix. Damaged weights give wrong numbers, but no stray address.
+class Addends {
+public:
+  Addends(KernelEmitter &e, mlir::Value matrix, const MatrixLayout &layout);
+
+  /// The numbers of one output's addends.
+  struct Range {
+    Val begin, end;
+  };
+  Range of(Val output) const;
+
+  struct Addend {
+    Val input, value;
+  };
+  Addend at(Val number) const;
+
+private:
+  KernelEmitter &e_;
+  int64_t inputs_;
+  Ptr starts_, addends_;
+  Val count_;
+};
+
+} // namespace ingot::kernels
