@@ -89,8 +89,10 @@ public:
     if (!schemes_.empty())
       requireAny({"weight_scale"}, settings);
     // Older writers store zero points for symmetric weights too, as bytes that are all zero.
-    hasZeros_ = anyPart("weight_zero_point", [](const std::string &, const Tensor &zeros) {
-      return zeros.type == ScalarType::I32 || !isFilledWith(zeros, 0);
+    hasZeros_ = anyPart("weight_zero_point", [&](const std::string &module, const Tensor &zeros) {
+      const Scheme *scheme = storedScheme({module});
+      return scheme != nullptr && scheme->symmetric &&
+             (zeros.type == ScalarType::I32 || !isFilledWith(zeros, 0));
     });
   }
 
@@ -119,6 +121,11 @@ private:
     schemes_.push_back(scheme);
   }
 
+  /// Targets name the modules in memory, which transformers may rename as it saves them.
+  const Scheme *storedScheme(const MatrixRequest &request) const {
+    return schemes_.size() == 1 ? schemes_.data() : targets_.find(request);
+  }
+
   Quantization describeMatrix(int64_t inputs, const Scheme &scheme) const {
     const bool isInteger = scheme.kind == Quantization::Kind::Integer;
     return {.kind = scheme.kind,
@@ -140,8 +147,7 @@ private:
                                      ModuleTensors &module) const override {
     if (!RowMajorMatrix::isIn(module))
       return nullptr;
-    // Targets name the modules in memory, which transformers may rename as it saves them.
-    const Scheme *scheme = schemes_.size() == 1 ? schemes_.data() : targets_.find(request);
+    const Scheme *scheme = storedScheme(request);
     if (scheme == nullptr || scheme->bits == 0)
       refuse("module {} is quantized, but {} gives no scheme for its weights. Check that the "
              "config belongs to these weights.",
@@ -157,6 +163,7 @@ private:
   }
 
   ScalarType scaleType_;
+  /// Some zero that the settings call symmetric is not.
   bool hasZeros_ = false;
   std::string where_;
   std::vector<Scheme> schemes_;

@@ -42,7 +42,7 @@ RowMajorMatrix::RowMajorMatrix(const MatrixRequest &request, ModuleTensors &modu
     checkStoredShape(module);
   // Older writers store one for natural order too, filled with -1.
   if (const Tensor *groups = module.find("weight_g_idx"); groups && isFilledWith(*groups, 0xff))
-    module.take("weight_g_idx");
+    module.take("weight_g_idx", {I32, I64}, {inputs});
   else if (groups && quantization.kind == Quantization::Kind::Integer)
     reorder(module.groupOfInput("weight_g_idx", quantization.group));
   else if (groups)

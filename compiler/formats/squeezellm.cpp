@@ -6,7 +6,7 @@
 namespace ingot::formats {
 namespace {
 
-/// The length of a tensor that the module must have, taken as a vector.
+/// 0 if it is absent.
 int64_t lengthOf(const ModuleTensors &module, std::string_view part) {
   const Tensor *tensor = module.find(part);
   return tensor == nullptr ? 0 : elementCount(*tensor);
@@ -105,19 +105,13 @@ public:
       requireAny({"lookup_table"}, settings);
     }
     const auto holdsOutliers = [](const std::string &, const Tensor &values) {
-      const bool readable = isFloat(values.type);
-      return !readable || !isAllZero(values);
+      return !isFloat(values.type) || !isAllZero(values);
     };
     description_.scaleType = commonType({"lookup_table"}, ScalarType::F32);
     description_.hasAddends = anyPart("vals", holdsOutliers) || anyPart("full_rows", holdsOutliers);
   }
 
   std::string name() const override { return fmt::format("SqueezeLLM {}-bit", description_.bits); }
-
-  /// These hold the lengths of `vals`.
-  bool skips(const std::string &tensor) const override {
-    return tensor.starts_with("sparse_threshold.");
-  }
 
 private:
   static int64_t bitsOfTable(const std::string &module, const Tensor &table) {

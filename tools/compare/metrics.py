@@ -1,4 +1,4 @@
-"""Distances between two sets of logits, each [positions, vocabulary]."""
+"""Measures of logits, which are [positions, vocabulary]."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,12 @@ def mean_kl_divergence(got: Logits, want: Logits) -> float:
         log_want = _log_softmax(want_row)
         total += float(np.sum(np.exp(log_want) * (log_want - _log_softmax(got_row))))
     return total / len(want)
+
+
+def perplexity(logits: Logits, ids: list[int]) -> float:
+    """Of every id but the first, each under the logits of the position before it."""
+    pairs = zip(logits[:-1], ids[1:], strict=True)
+    return float(np.exp(-np.mean([_log_softmax(row)[token] for row, token in pairs])))
 
 
 def _log_softmax(row: Logits) -> NDArray[np.float64]:

@@ -81,7 +81,10 @@ CASES = {
             dynamic=DYNAMIC,
         ),
     ),
-    "gptq-groups-of-48": (LLAMA, partial(auto_gptq, bits=3, group_size=48, sym=False, desc_act=True)),
+    "gptq-groups-of-48": (
+        LLAMA,
+        partial(auto_gptq, bits=3, group_size=48, sym=False, desc_act=True),
+    ),
     "gptq-no-g-idx": (GPT2, partial(auto_gptq, bits=4, group_size=16, sym=True)),
     "awq": (PHI3, partial(auto_awq, group_size=32)),
     "squeezellm-full-rows": (PHI3, partial(squeezellm, bits=3, outliers=True)),
@@ -91,7 +94,9 @@ CASES = {
     "ct-w8a16": (ODD, compressed(weights(8, "channel"))),
     "ct-w8a8": (
         ODD,
-        compressed(weights(8, "tensor", symmetric=False) | inputs("int", "tensor", symmetric=False)),
+        compressed(
+            weights(8, "tensor", symmetric=False) | inputs("int", "tensor", symmetric=False)
+        ),
     ),
     "ct-fp8": (
         ODD,
@@ -102,7 +107,9 @@ CASES = {
     ),
     "ct-fp8-block": (
         ODD_PHI3,
-        compressed(weights(8, "block", "float", block_structure=[32, 64]) | inputs("float", "token")),
+        compressed(
+            weights(8, "block", "float", block_structure=[32, 64]) | inputs("float", "token")
+        ),
     ),
     "ct-mixed": (
         LLAMA | {"num_hidden_layers": 2},
@@ -111,7 +118,9 @@ CASES = {
             weights(3, "group", group_size=32) | {"targets": [r"re:.*self_attn\.[qk]_proj"]},
             weights(2, "channel") | {"targets": ["model.layers.0.self_attn.k_proj"]},
             weights(8, "tensor", "float") | inputs("float", "tensor") | {"targets": ["re:.*down"]},
-            weights(4, "group", group_size=32) | inputs("float", "token") | {"targets": ["re:.*o_p"]},
+            weights(4, "group", group_size=32)
+            | inputs("float", "token")
+            | {"targets": ["re:.*o_p"]},
             ignore=[r"re:.*1\.self_attn\.v_proj"],
         ),
     ),

@@ -39,7 +39,9 @@ def gptqmodel(model, folder, **settings):
     )
 
     config = QuantizeConfig(**settings, offload_to_disk=False)
-    config.meta_set_versionable("quantizer", [f"gptqmodel:{importlib.metadata.version('gptqmodel')}"])
+    config.meta_set_versionable(
+        "quantizer", [f"gptqmodel:{importlib.metadata.version('gptqmodel')}"]
+    )
     parts, weights = {}, {}
     for name, module in projections(model, config.lm_head).items():
         if config.dynamic_get(name) is False:
@@ -77,7 +79,9 @@ def auto_gptq(model, folder, bits, group_size, sym, desc_act=None):
         weights[name] = layer.float()(torch.eye(inputs)).T
     write_checkpoint(model, folder, parts)
     settings = {"bits": bits, "group_size": group_size, "sym": sym, "desc_act": desc_act}
-    write_json(folder / "quantize_config.json", {k: v for k, v in settings.items() if v is not None})
+    write_json(
+        folder / "quantize_config.json", {k: v for k, v in settings.items() if v is not None}
+    )
     return weights
 
 
@@ -102,7 +106,9 @@ def compressed_tensors(model, folder, groups, ignore=("lm_head",), **settings):
     groups = {f"group_{i}": {"targets": ["Linear"], **group} for i, group in enumerate(groups)}
     settings |= {"config_groups": groups, "ignore": list(ignore)}
     compressor = save_compressed_tensors(model, folder, settings)
-    quantized = {name: each for name, each in model.named_modules() if hasattr(each, "weight_scale")}
+    quantized = {
+        name: each for name, each in model.named_modules() if hasattr(each, "weight_scale")
+    }
     for module in quantized.values():
         module.weight_scale.data = module.weight_scale.data.float()
     compressor.decompress_model(model)
