@@ -25,7 +25,12 @@ NEEDED = {
     "chat_template.jinja": b"",
     "model.safetensors": WEIGHTS,
 }
-UNNEEDED = {"pytorch_model.bin": b"pickle", "vocab.json": b"{}", "onnx/model.onnx": b"graph", "README.md": b"text"}
+UNNEEDED = {
+    "pytorch_model.bin": b"pickle",
+    "vocab.json": b"{}",
+    "onnx/model.onnx": b"graph",
+    "README.md": b"text",
+}
 MACHINE, USAGE, REFUSED = 1, 2, 3
 
 
