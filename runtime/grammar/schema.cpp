@@ -262,7 +262,9 @@ private:
 
 Schema readSchema(std::string_view text, const std::string &source, Budget &budget) {
   Schema schema{source, {}, {}};
-  SchemaReader(parseSchemaDocument(text, source), schema, budget).readAll();
+  const OrderedJson document = parseSchemaDocument(text, source);
+  budget.spend(text.size());
+  SchemaReader(document, schema, budget).readAll();
   return schema;
 }
 

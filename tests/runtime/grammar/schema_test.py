@@ -7,6 +7,7 @@ import os
 import random
 import re
 import subprocess
+import unicodedata
 import unittest
 import uuid
 from decimal import Decimal
@@ -61,6 +62,11 @@ PATTERNS = [
     r"^[\w.-]{2,3}$", "^.é?$", "^(?:a?)*b+?$", r"^\S\s\D\W$", r'^["\\]\x61\u00e9?$', "(^a|1)(b|$)",
     "^[à-\U0001f600]+$", "^(?P<n>a)[-1]$",
 ]  # fmt: skip
+
+# ECMA-262's \s.
+SPACES = "\t-\r\u2028\u2029\ufeff" + "".join(
+    c for c in map(chr, range(0x10000)) if unicodedata.category(c) == "Zs"
+)
 
 LABEL = "(?!-)[a-zA-Z0-9-]{1,63}(?<!-)"
 # Each format, with a reader that rejects a wrong text and a text that must be taken.
@@ -179,7 +185,8 @@ class Schemas(unittest.TestCase):
     def test_patterns_agree_with_re(self):
         for pattern in PATTERNS:
             schema = STRING | {"pattern": pattern, "maxLength": 5}
-            finds = re.compile(pattern, re.ASCII).search
+            in_python = pattern.replace(r"\s", f"[{SPACES}]").replace(r"\S", f"[^{SPACES}]")
+            finds = re.compile(in_python, re.ASCII).search
             strings = [json.loads(text) for text in self.ask(schema, 20)["walks"]]
             for _ in range(1000):
                 strings.append("".join(self.rng.choices('aab11. é"😀', k=self.rng.randint(0, 6))))
