@@ -10,7 +10,8 @@ namespace ingot {
 class Tokenizer;
 namespace fb {
 struct Chat;
-}
+struct ToolConvention;
+} // namespace fb
 } // namespace ingot
 
 namespace ingot::chat {
@@ -37,6 +38,8 @@ struct Prompt {
   /// Present where `tool_choice` is "required" or names a function. See forced_call.h.
   std::optional<ForcedCall> forcedCall;
 };
+
+CallSyntax callSyntaxOf(const fb::ToolConvention &convention);
 
 /// Turns chat requests into prompts. Immutable, so thread-safe.
 class ChatFormat {

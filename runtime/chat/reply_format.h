@@ -8,12 +8,12 @@ namespace ingot::chat {
 
 /// How a model writes tool calls. plan.fbs describes each field.
 struct CallSyntax {
-  std::string opener;
-  std::string closer;
-  std::string argumentsKey;
-  std::string argumentsMarker;
-  std::string idMarker;
-  std::string padding;
+  std::string opener{};
+  std::string closer{};
+  std::string argumentsKey{};
+  std::string argumentsMarker{};
+  std::string idMarker{};
+  std::string padding{};
   bool openerOptional = false;
   bool inList = false;
   bool singleCall = false;
@@ -31,6 +31,8 @@ struct ReplyFormat {
   /// The tools that the reply may call. With none, a call is text like any other.
   std::vector<std::string> toolNames;
   CallSyntax calls;
+  /// A grammar keeps the calls well formed, so none need be held back until it is whole.
+  bool callsAreForced = false;
 
   /// The special tokens among these markers, which decoding must not skip.
   std::vector<int32_t> markerIds;

@@ -27,7 +27,9 @@ struct Piece {
 
 /// Splits a reply into text, reasoning and tool calls while it is generated. Once neighbours of one
 /// kind are joined, the pieces do not depend on how the reply was cut. What looks like a call but
-/// is none comes out as text, markers included. Not thread-safe.
+/// is none comes out as text, markers included. So a call is held back until it is whole, or until
+/// its arguments have grown long: from there they stream, and what follows a fault in them is text.
+/// Blanks around the thinking and around calls are dropped. Not thread-safe.
 class ReplyParser {
 public:
   /// Call ids follow from `idSeed`, so give each reply a random one.

@@ -1,3 +1,4 @@
+#include "runtime/jinja/budget.h"
 #include "runtime/jinja/json.h"
 #include "runtime/support/error.h"
 #include "runtime/support/json.h"
@@ -42,6 +43,7 @@ public:
 
 private:
   bool add(Value value) {
+    Budget::checkMemory(open_.back().size() * sizeof(Value));
     open_.back().push_back(std::move(value));
     return true;
   }
