@@ -1,3 +1,8 @@
+ingot_library(ingot_chat_compiler
+  SOURCES chat_conventions.cpp chat_files.cpp chat_metadata.cpp chat_probe.cpp
+          sampling_defaults.cpp
+  LINK ingot_chat ingot_checkpoint)
+
 ingot_mlir_library(ingot_driver SOURCES compile.cpp pipeline.cpp program_metadata.cpp
-  LINK ingot_codegen ingot_families ingot_frontend ingot_hub ingot_packing ingot_text
-       ingot_tokenizer_compiler)
+  LINK ingot_chat_compiler ingot_codegen ingot_families ingot_frontend ingot_hub ingot_packing
+       ingot_text ingot_tokenizer_compiler)

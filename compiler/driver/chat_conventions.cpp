@@ -33,7 +33,8 @@ std::vector<Convention> knownConventions() {
         .argumentsKey = "arguments",
         .openerOptional = true,
         .inList = true}},
-      {"llama3", {.opener = "<|python_tag|>", .argumentsKey = "parameters", .openerOptional = true}},
+      {"llama3",
+       {.opener = "<|python_tag|>", .argumentsKey = "parameters", .openerOptional = true}},
   };
 }
 

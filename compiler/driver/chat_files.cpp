@@ -70,9 +70,13 @@ ChatTemplates readChatTemplates(const fs::path &file) {
   refuse("{} has no chat_template", file.string());
 }
 
+fs::path toolTemplatePath(const fs::path &folder) {
+  return folder / "additional_chat_templates" / "tool_use.jinja";
+}
+
 std::optional<ChatTemplates> findChatTemplates(const fs::path &folder) {
   if (const fs::path path = folder / "chat_template.jinja"; isPresent(path)) {
-    const fs::path forTools = folder / "additional_chat_templates" / "tool_use.jinja";
+    const fs::path forTools = toolTemplatePath(folder);
     return ChatTemplates{path, readText(path), isPresent(forTools) ? readText(forTools) : ""};
   }
   if (std::optional<ChatTemplates> found = readFromJson(folder / "chat_template.json"))

@@ -22,6 +22,9 @@ ChatTemplates readChatTemplates(const std::filesystem::path &file);
 /// From the first of chat_template.jinja, chat_template.json and tokenizer_config.json to have one.
 std::optional<ChatTemplates> findChatTemplates(const std::filesystem::path &folder);
 
+/// Where the template for requests with tools lies, if it is a file beside chat_template.jinja.
+std::filesystem::path toolTemplatePath(const std::filesystem::path &folder);
+
 /// bos_token and its kin, in the order of their names.
 std::vector<std::unique_ptr<fb::NamedTokenT>>
 readSpecialTokens(const std::filesystem::path &tokenizerFolder,

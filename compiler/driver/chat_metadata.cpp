@@ -11,7 +11,8 @@
 namespace ingot {
 namespace {
 
-/// A base model's config may know only the token that ends a document, not the one that ends a turn.
+/// A base model's config may know only the token that ends a document, not the one that ends a
+/// turn.
 void addEndOfTurn(const ChatProbe &probe, const Tokenizer &tokenizer, fb::ModelT &model) {
   std::string ending = probe.afterAnswer();
   ending.erase(0, ending.find_first_not_of(" \n"));

@@ -1,8 +1,11 @@
 #include "compiler/driver/compile.h"
 
 #include "compiler/checkpoint/end_of_text.h"
+#include "compiler/driver/chat_files.h"
+#include "compiler/driver/chat_metadata.h"
 #include "compiler/driver/pipeline.h"
 #include "compiler/driver/program_metadata.h"
+#include "compiler/driver/sampling_defaults.h"
 #include "compiler/families/describe_model.h"
 #include "compiler/hub/model_source.h"
 #include "compiler/packing/pack.h"
@@ -31,11 +34,15 @@ struct Source {
                              .tokenizer = needsTokenizer && options.tokenizer.empty()})),
         checkpoint(options.syntheticWeights ? std::nullopt
                                             : std::optional(Checkpoint::open(folder.path))),
-        model(describeModel(folder.path, checkpoint ? &*checkpoint : nullptr, options.family)) {}
+        model(describeModel(folder.path, checkpoint ? &*checkpoint : nullptr, options.family)),
+        tokenizerFolder(options.tokenizer.empty() || options.tokenizer == "none"
+                            ? folder.path
+                            : fs::path(options.tokenizer)) {}
 
   ModelFolder folder;
   std::optional<Checkpoint> checkpoint;
   spec::Model model;
+  fs::path tokenizerFolder;
 };
 
 /// A plan may live beside its checkpoint, but must not replace a part of it.
@@ -47,8 +54,11 @@ void refuseOverwritingInput(const CompileOptions &options, const Source &source,
     inputs = source.checkpoint->paths();
   if (options.family)
     inputs.push_back(*options.family);
+  if (options.chatTemplate != "none")
+    inputs.emplace_back(options.chatTemplate);
+  inputs.push_back(toolTemplatePath(source.tokenizerFolder));
   std::error_code ignored;
-  for (const fs::path &folder : {source.folder.path, fs::path(options.tokenizer)})
+  for (const fs::path &folder : {source.folder.path, source.tokenizerFolder})
     for (const fs::directory_entry &entry : fs::directory_iterator(folder, ignored))
       if (llvm::is_contained(kSideFiles, entry.path().extension()))
         inputs.push_back(entry.path());
@@ -75,8 +85,7 @@ void settleLimits(CompileOptions &options, const spec::Model &model) {
 std::vector<uint8_t> readTokenizer(const CompileOptions &options, const Source &source) {
   if (options.tokenizer == "none")
     return {};
-  const fs::path folder =
-      options.tokenizer.empty() ? source.folder.path : fs::path(options.tokenizer);
+  const fs::path &folder = source.tokenizerFolder;
   const std::optional<fs::path> vocabulary = findVocabularyFile(folder);
   if (options.syntheticWeights && options.tokenizer.empty() && !vocabulary)
     return {};
@@ -106,6 +115,8 @@ std::vector<std::string> flagsOf(const CompileOptions &options) {
     flags.push_back("--kv-dtype " + options.kvDtype);
   if (options.family)
     flags.push_back("--family " + options.family->filename().string());
+  if (!options.chatTemplate.empty())
+    flags.push_back("--chat-template " + fs::path(options.chatTemplate).filename().string());
   if (options.syntheticWeights)
     flags.emplace_back("--synthetic-weights");
   return flags;
@@ -126,6 +137,7 @@ fb::PlanT describePlan(const CompileOptions &options, const Source &source) {
   plan.model->format = source.model.format;
   if (*options.maxContext > source.model.longRopeAfter)
     plan.model->long_rope_after = source.model.longRopeAfter;
+  plan.sampling = readSamplingDefaults(source.folder.path);
   plan.limits = std::make_unique<fb::LimitsT>();
   plan.limits->max_context = *options.maxContext;
   plan.limits->max_batch = options.maxBatch;
@@ -199,6 +211,7 @@ void compilePlan(CompileOptions options, const fs::path &output) {
   settleLimits(options, source.model);
   fb::PlanT plan = describePlan(options, source);
   const std::vector<uint8_t> tokenizer = readTokenizer(options, source);
+  addChat({options.chatTemplate, source.folder.path, source.tokenizerFolder, tokenizer}, plan);
 
   Segments segments;
   if (!tokenizer.empty())

@@ -16,6 +16,8 @@ struct CompileOptions {
   std::string revision;
   /// Empty for the model's own, "none", or a folder.
   std::string tokenizer;
+  /// Empty for the model's own, "none", or a file.
+  std::string chatTemplate;
   std::optional<std::filesystem::path> family;
   bool syntheticWeights = false;
 

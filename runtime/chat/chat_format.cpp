@@ -154,13 +154,12 @@ Prompt ChatFormat::render(std::string_view requestText) const {
 
   ToolChoice choice = readToolChoice(request);
   const bool hasTools = !choice.tools.empty();
-  const std::string_view source = view(
-      hasTools && chat_->tool_template() ? chat_->tool_template() : chat_->default_template());
-  const Value messages =
-      readMessages(request["messages"],
-                   {.callIdLength = chat_->tools() ? chat_->tools()->id_length() : 0,
-                    .knowsDeveloperRole = source.find("developer") != source.npos,
-                    .finalSuffix = continues ? kContinueTag : ""});
+  const std::string_view source =
+      view(hasTools && chat_->tool_template() ? chat_->tool_template() : chat_->default_template());
+  const Value messages = readMessages(
+      request["messages"], {.callIdLength = chat_->tools() ? chat_->tools()->id_length() : 0,
+                            .knowsDeveloperRole = source.find("developer") != source.npos,
+                            .finalSuffix = continues ? kContinueTag : ""});
 
   Entries variables = extraVariables(*chat_, request["chat_template_kwargs"]);
   variables.push_back({"messages", messages});

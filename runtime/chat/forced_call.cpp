@@ -23,8 +23,8 @@ Pattern callOf(const Tool &tool, const CallSyntax &syntax) {
   }
   const std::string head = fmt::format(R"({{"name": {}, {}:)", jinja::toJson(tool.name),
                                        jinja::toJson(syntax.argumentsKey));
-  return Pattern::sequence({Pattern::literal(head + " "), std::move(arguments),
-                            Pattern::literal("}")});
+  return Pattern::sequence(
+      {Pattern::literal(head + " "), std::move(arguments), Pattern::literal("}")});
 }
 
 Pattern oneOrMore(Pattern part, const std::string &separator, bool allowsSeveral) {

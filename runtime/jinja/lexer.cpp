@@ -214,7 +214,8 @@ private:
   void readEscape(std::string &text) {
     const size_t named = std::string_view("\\'\"abfnrtv").find(peek(0));
     const size_t hex = std::string_view("xuU").find(peek(0));
-    const size_t octalDigits = std::min(rest_.substr(0, 3).find_first_not_of("01234567"), size_t{3});
+    const size_t octalDigits =
+        std::min(rest_.substr(0, 3).find_first_not_of("01234567"), size_t{3});
     if (named != kNone) {
       text += "\\'\"\a\b\f\n\r\t\v"[named];
       take(1);
@@ -223,7 +224,8 @@ private:
       take(hex != kNone ? 1 : 0);
       const std::string_view digits = take(size);
       uint32_t code = 0;
-      const char *end = std::from_chars(digits.begin(), digits.end(), code, hex != kNone ? 16 : 8).ptr;
+      const char *end =
+          std::from_chars(digits.begin(), digits.end(), code, hex != kNone ? 16 : 8).ptr;
       if (static_cast<size_t>(end - digits.begin()) != size || code > 0x10FFFF ||
           (code >= 0xD800 && code < 0xE000))
         refuseAt(line_, "an escape in this string names no character");

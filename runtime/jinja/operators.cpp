@@ -42,7 +42,7 @@ bool contains(const Value &whole, const Value &part) {
   if (whole.is(Kind::String))
     return findFirst(whole.string(), part.string()) != std::string::npos;
   if (whole.is(Kind::Dict))
-    return whole.find(part) != nullptr;
+    return whole.find(part.asKey()) != nullptr;
   const Value all = toSequence(whole);
   return std::ranges::find(all.items(), part) != all.items().end();
 }
@@ -94,6 +94,10 @@ double floatArithmetic(Operator op, double a, double b) {
 Value arithmetic(Operator op, const Value &left, const Value &right) {
   if (op >= Operator::Divide && op <= Operator::Modulo && right.number() == 0)
     refuse("division by zero");
+  if (op == Operator::Power &&
+      (left.number() == 0 ? right.number() < 0
+                          : left.number() < 0 && std::fmod(right.number(), 1) != 0))
+    refuse("{} ** {} is no real number", represent(left), represent(right));
   if (left.isWhole() && right.isWhole() && op != Operator::Divide &&
       (op != Operator::Power || right.integer() >= 0))
     return integerArithmetic(op, left.integer(), right.integer());

@@ -7,6 +7,8 @@
 #include <fmt/core.h>
 #include <utf8proc.h>
 
+#include <utility>
+
 namespace ingot::jinja {
 namespace {
 

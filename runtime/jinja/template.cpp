@@ -1,6 +1,7 @@
 #include "runtime/jinja/template.h"
 
 #include "runtime/jinja/evaluator.h"
+#include "runtime/jinja/lexer.h"
 #include "runtime/jinja/parser.h"
 
 namespace ingot::jinja {

@@ -93,9 +93,7 @@ Value::Value(Entries entries) : Value(Kind::Dict, 0) {
   dict->memory.add(sizeof(Dict) + entries.size() * 2 * sizeof(Entry));
   dict->isIndexed = entries.size() > kSmallDict;
   for (Entry &entry : entries) {
-    if (entry.key.is(Kind::List) || entry.key.is(Kind::Dict))
-      refuse("a {} cannot be a key", entry.key.typeName());
-    dict->holds(entry.key);
+    dict->holds(entry.key.asKey());
     dict->holds(entry.value);
     const size_t place = dict->placeOf(entry.key);
     if (place < dict->entries.size()) {
@@ -215,6 +213,12 @@ const char *Value::typeName() const {
 const Value &Value::defined() const {
   if (is(Kind::Undefined))
     refuse("{}", text());
+  return *this;
+}
+
+const Value &Value::asKey() const {
+  if (is(Kind::List) || is(Kind::Dict))
+    refuse("a {} cannot be a key", typeName());
   return *this;
 }
 

@@ -96,6 +96,8 @@ public:
 
   /// Refuses an undefined value with its reason.
   const Value &defined() const;
+  /// Refuses what Python cannot hash.
+  const Value &asKey() const;
   [[noreturn]] void refuseAs(const char *expected) const;
 
 private:

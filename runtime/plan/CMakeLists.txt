@@ -1,5 +1,5 @@
 ingot_schema(ingot_plan_schema plan.fbs)
 
 ingot_library(ingot_plan
-  SOURCES checksum.cpp memory_map.cpp plan.cpp validation.cpp
+  SOURCES chat_validation.cpp checksum.cpp memory_map.cpp plan.cpp validation.cpp
   LINK ingot_plan_schema ingot_support PkgConfig::XxHash)

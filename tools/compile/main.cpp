@@ -78,6 +78,8 @@ private:
     app_.add_option("--tokenizer", options_.tokenizer,
                     "Take it from another folder, or leave it out")
         ->type_name("DIR|none");
+    addText(app_, "--chat-template", "FILE|none", chatTemplate_,
+            "A Jinja template in place of the model's own, or no chat");
     addText(app_, "--family", "FILE", family_, "A description of the model's family");
     app_.add_flag("--synthetic-weights", options_.syntheticWeights,
                   "Read only config.json; the plan makes random weights as it loads");
@@ -121,8 +123,13 @@ private:
       options_.quantizeBits = quantize_ == "int8" ? 8 : 4;
     if (family_ == "")
       fail(ErrorKind::Usage, "--family needs the name of a file");
-    if (const std::filesystem::path path = options_.tokenizer; path.filename() == "tokenizer.json")
-      options_.tokenizer = (path.parent_path() / ".").string();
+    if (chatTemplate_ == "")
+      fail(ErrorKind::Usage, "--chat-template needs the name of a file, or none");
+    const std::filesystem::path tokenizer = options_.tokenizer;
+    for (const char *file : {"tokenizer.json", "tokenizer.model", "vocab.json"})
+      if (tokenizer.filename() == file)
+        options_.tokenizer = (tokenizer.parent_path() / ".").string();
+    options_.chatTemplate = chatTemplate_.value_or("");
     options_.family = family_;
     options_.tempsFolder = tempsFolder_;
   }
@@ -140,7 +147,7 @@ private:
   std::vector<std::string> targets_;
   std::string quantize_;
   std::string stage_;
-  std::optional<std::string> output_, family_, tempsFolder_;
+  std::optional<std::string> output_, chatTemplate_, family_, tempsFolder_;
 };
 
 } // namespace

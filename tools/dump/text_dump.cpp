@@ -50,6 +50,44 @@ const char *domainName(fb::Domain domain) {
 
 bool isGpu(const fb::Program &program) { return program.target()->device() != fb::DeviceKind::Cpu; }
 
+std::string toolCalls(const fb::ToolConvention *tools) {
+  if (!tools)
+    return "no known convention";
+  return fmt::format("{}: {}...{}{}", text(tools->name()), text(tools->opener()),
+                     text(tools->closer()), tools->single_call() ? ", one in a message" : "");
+}
+
+void addChat(const fb::Chat *chat, TextTable &table) {
+  if (!chat)
+    return table.add({"chat template", "none"});
+  table.add(
+      {"chat template",
+       fmt::format("{} from {}{}", formatBytes(chat->default_template()->size()),
+                   text(chat->origin()), chat->tool_template() ? ", and one for tools" : "")});
+  table.add({"  tokens", join(chat->special_tokens(), [](const fb::NamedToken *token) {
+               return text(token->name()) + "=" + text(token->text());
+             })});
+  table.add({"  tool calls", toolCalls(chat->tools())});
+  if (const fb::Thinking *thinking = chat->thinking())
+    table.add({"  thinking", text(thinking->opener()) + "..." + text(thinking->closer())});
+}
+
+std::string samplingDefaults(const fb::SamplingDefaults &defaults) {
+  std::string result;
+  const auto add = [&](const char *name, auto value) {
+    if (value)
+      result += fmt::format("{}{} {}", result.empty() ? "" : ", ", name, *value);
+  };
+  add("do_sample", defaults.do_sample());
+  add("temperature", defaults.temperature());
+  add("top_k", defaults.top_k());
+  add("top_p", defaults.top_p());
+  add("min_p", defaults.min_p());
+  add("repetition_penalty", defaults.repetition_penalty());
+  add("max_new_tokens", defaults.max_new_tokens());
+  return result;
+}
+
 std::string summary(const Plan &plan) {
   const fb::Plan &metadata = plan.metadata();
   const fb::Model &model = plan.model();
@@ -64,6 +102,9 @@ std::string summary(const Plan &plan) {
                                        join(model.end_of_text_ids(),
                                             [](uint32_t id) { return to_string(id); }))});
   table.add({"tokenizer", plan.tokenizer() ? formatBytes(plan.tokenizer()->size()) : "none"});
+  addChat(metadata.chat(), table);
+  if (metadata.sampling())
+    table.add({"sampling", samplingDefaults(*metadata.sampling())});
   table.add({"limits", fmt::format("context {}, batch {}, {} tokens a step, {} tokens a page",
                                    limits.max_context(), limits.max_batch(),
                                    limits.max_step_tokens(), limits.page_tokens())});
