@@ -122,7 +122,7 @@ std::vector<std::string> flagsOf(const CompileOptions &options) {
   return flags;
 }
 
-fb::PlanT describePlan(const CompileOptions &options, const Source &source) {
+fb::PlanT describePlan(const CompileOptions &options, const Source &source, Bytes tokenizer) {
   fb::PlanT plan;
   plan.compiler_version = version();
   plan.flags = flagsOf(options);
@@ -133,11 +133,14 @@ fb::PlanT describePlan(const CompileOptions &options, const Source &source) {
   plan.model->parameters = source.model.parameters;
   plan.model->layers = source.model.layers.size();
   plan.model->vocab_size = source.model.vocabSize;
-  plan.model->end_of_text_ids = readEndOfTextIds(source.folder.path, source.model.vocabSize);
+  plan.model->end_of_text_ids = readEndOfTextIds(
+      source.folder.path, source.model.vocabSize,
+      tokenizer.empty() ? std::span<const int32_t>() : Tokenizer(tokenizer).endOfTextIds());
   plan.model->format = source.model.format;
   if (*options.maxContext > source.model.longRopeAfter)
     plan.model->long_rope_after = source.model.longRopeAfter;
   plan.sampling = readSamplingDefaults(source.folder.path);
+  addChat({options.chatTemplate, source.folder.path, source.tokenizerFolder, tokenizer}, plan);
   plan.limits = std::make_unique<fb::LimitsT>();
   plan.limits->max_context = *options.maxContext;
   plan.limits->max_batch = options.maxBatch;
@@ -209,9 +212,8 @@ void compilePlan(CompileOptions options, const fs::path &output) {
   const Source source(options, /*needsTokenizer=*/true);
   refuseOverwritingInput(options, source, output);
   settleLimits(options, source.model);
-  fb::PlanT plan = describePlan(options, source);
   const std::vector<uint8_t> tokenizer = readTokenizer(options, source);
-  addChat({options.chatTemplate, source.folder.path, source.tokenizerFolder, tokenizer}, plan);
+  fb::PlanT plan = describePlan(options, source, tokenizer);
 
   Segments segments;
   if (!tokenizer.empty())
