@@ -1,5 +1,5 @@
-ingot_library(ingot_test_models SOURCES random_model.cpp reference.cpp scoring.cpp
-              LINK ingot_driver ingot_device GTest::gtest)
+ingot_library(ingot_test_models SOURCES random_model.cpp random_quantization.cpp reference.cpp
+              scoring.cpp LINK ingot_driver ingot_device GTest::gtest)
 ingot_test(cpu_kernels_test SOURCES cpu_accuracy_test.cpp cpu_invariance_test.cpp cpu_variants.cpp
            LINK ingot_test_models)
 

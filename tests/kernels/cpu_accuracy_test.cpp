@@ -47,6 +47,49 @@ TEST(AccuracyOfShapes, HoldsWhereNothingFillsAVector) {
           << variant << ", heads of " << shape.headSize;
 }
 
+TEST(AccuracyOfWindows, HoldsWithCapsAndNormsByHead) {
+  for (const ModelShape &shape : windowedShapes())
+    EXPECT_LT(errorOf(shape, {.exact = true}), kNothingRounded) << "window of " << shape.window;
+}
+
+TEST(AccuracyOfCache, HoldsAsInt8) {
+  for (const ModelShape &shape : windowedShapes())
+    EXPECT_LT(errorOf(shape, {.cache = "int8"}), kActivationsRounded)
+        << "window of " << shape.window;
+  for (const char *target : {"x86-64-v2", "portable-16"})
+    EXPECT_LT(errorOf({}, {.target = target, .cache = "int8"}), kActivationsRounded) << target;
+}
+
+class FormatAccuracy : public testing::TestWithParam<std::tuple<StoredFormat, const char *>> {};
+
+TEST_P(FormatAccuracy, MatchesThePlainReferenceInAnyChunks) {
+  const auto &[format, target] = GetParam();
+  const bool exact = target == std::string("exact");
+  const Variant variant{exact ? "host" : target, "f32", exact};
+  if (const std::string feature = missingFeature(variant); !feature.empty())
+    GTEST_SKIP() << "this CPU lacks " << feature;
+  RandomModel model(kQuantizedShape);
+  model.quantize(format);
+  // Past a block of rows.
+  const std::vector<int32_t> tokens = model.randomTokens(140, 1);
+  const auto executor = makeCpuExecutor(compileModel(model, variant.options()));
+  const Logits logits = scoreAlone(*executor, tokens, tokens.size());
+  const double rounded =
+      format.kind == StoredFormat::Kind::Gptq ? kActivationsRounded : kCacheRounded;
+  EXPECT_LT(worstError(logits, referenceLogits(model, tokens)), exact ? kNothingRounded : rounded);
+  EXPECT_TRUE(sameBits(scoreInSteps(*executor, tokens, {1, 2, 3, 7, 13, 49}), logits));
+}
+
+INSTANTIATE_TEST_SUITE_P(, FormatAccuracy,
+                         testing::Combine(testing::ValuesIn(everyFormat()),
+                                          testing::Values("exact", "host", "x86-64-v2",
+                                                          "cpu:icelake-server", "portable-4",
+                                                          "portable-16")),
+                         [](const auto &info) {
+                           return std::get<0>(info.param).name() + "_" +
+                                  Variant{std::get<1>(info.param)}.name();
+                         });
+
 TEST(AccuracyOfActivations, HoldsForEach) {
   for (const char *name : {"silu", "gelu", "gelu_new", "quick_gelu", "relu", "relu2"})
     EXPECT_LT(errorOf({.intermediate = 64, .layers = 1, .activation = name}, {.exact = true}, 20),

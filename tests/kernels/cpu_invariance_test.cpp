@@ -56,6 +56,14 @@ TEST(InvarianceOfShapes, HoldsWhereNothingFillsAVector) {
   }
 }
 
+TEST(InvarianceOfWindows, HoldsWithEitherCache) {
+  for (const ModelShape &shape : windowedShapes())
+    for (const char *cache : {"f16", "int8"}) {
+      SCOPED_TRACE(testing::Message() << "window of " << shape.window << ", " << cache);
+      expectInvariant(RandomModel(shape), Variant{.cache = cache}.options());
+    }
+}
+
 TEST(InvarianceOfPages, HoldsForAnyPageSize) {
   const RandomModel model({.intermediate = 32});
   const std::vector<int32_t> tokens = model.randomTokens(kTokens, 1);

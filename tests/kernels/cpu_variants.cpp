@@ -25,6 +25,7 @@ CompileOptions Variant::options() const {
   options.targets = {cpu()};
   options.tokenizer = "none";
   options.exact = exact;
+  options.kvDtype = cache;
   options.maxBatch = options.maxStepTokens;
   if (weights.starts_with("int"))
     options.quantizeBits = std::stoi(weights.substr(3));
@@ -36,19 +37,24 @@ CompileOptions Variant::options() const {
 std::vector<Variant> everyVariant() {
   std::vector<Variant> variants = {
       {"host", "f32", true}, {"host", "int8", true}, {"host", "int4", true}};
-  for (const char *target : {"host", "x86-64-v2", "x86-64-v4", "cpu:alderlake",
-                             "cpu:icelake-server", "portable-4", "portable-16"})
+  for (const char *target : kTargets)
     for (const char *weights : {"f16", "bf16", "int8", "int4"})
       variants.push_back({target, weights});
   return variants;
 }
 
-void VariantTest::SetUp() {
+std::string missingFeature(const Variant &variant) {
   const kernels::cpu::Target host = *findTarget("host");
-  const kernels::cpu::Target wanted = GetParam().cpu();
+  const kernels::cpu::Target wanted = variant.cpu();
   for (const std::string &feature : wanted.features)
     if (!llvm::is_contained(host.features, feature))
-      GTEST_SKIP() << "this CPU lacks " << feature;
+      return feature;
+  return {};
+}
+
+void VariantTest::SetUp() {
+  if (const std::string feature = missingFeature(GetParam()); !feature.empty())
+    GTEST_SKIP() << "this CPU lacks " << feature;
 }
 
 } // namespace ingot::test

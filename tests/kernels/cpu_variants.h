@@ -17,6 +17,7 @@ struct Variant {
   /// f32, f16, bf16, int8 or int4.
   std::string weights = "f32";
   bool exact = false;
+  std::string cache = "f16";
 
   std::string name() const;
   kernels::cpu::Target cpu() const;
@@ -26,7 +27,15 @@ struct Variant {
   }
 };
 
-/// Every encoding on every kind of target.
+/// One of each kind.
+constexpr std::array kTargets = {"host",          "x86-64-v2",          "x86-64-v4",
+                                 "cpu:alderlake", "cpu:icelake-server", "portable-4",
+                                 "portable-16"};
+
+/// An extension that the variant needs and this CPU lacks; else empty.
+std::string missingFeature(const Variant &variant);
+
+/// Every encoding that Ingot makes itself, on every kind of target.
 std::vector<Variant> everyVariant();
 
 /// Skips the variants whose instructions this CPU lacks.

@@ -11,7 +11,7 @@ namespace ingot::test {
 namespace {
 
 // Bounds on the worst position's relative error: a few dozen times the rounding unit of the matrix
-// unit's operands, which is 2^-11 for f16 and 2^-8 for bf16.
+// unit's operands, which is 2^-11 for f16 and 2^-8 for bf16 or an int8 cache.
 constexpr double kF16Operands = 1e-2;
 constexpr double kBf16Operands = 8e-2;
 
@@ -21,6 +21,7 @@ constexpr size_t kTokens = 261;
 struct Weights {
   int bits;
   std::string dtype;
+  std::string cache = "f16";
 };
 
 class Gpu : public testing::Test {
@@ -36,6 +37,7 @@ protected:
     options.tokenizer = "none";
     options.quantizeBits = weights.bits;
     options.dtype = weights.dtype;
+    options.kvDtype = weights.cache;
     options.maxBatch = options.maxStepTokens;
     options.pageTokens = pageTokens;
     if (const char *temps = std::getenv("INGOT_TEST_TEMPS"))
@@ -52,14 +54,15 @@ protected:
   static void expectAccurateAndInvariant(const ModelShape &shape, const Weights &weights,
                                          int pageTokens = 16) {
     SCOPED_TRACE(testing::Message()
-                 << weights.bits << " bits, " << weights.dtype << ", heads of " << shape.headSize);
+                 << weights.bits << " bits, " << weights.dtype << ", heads of " << shape.headSize
+                 << ", window of " << shape.window << ", " << weights.cache << " cache");
     const RandomModel model(shape);
     const std::vector<int32_t> tokens = model.randomTokens(kTokens, 1);
     const Plan plan = compile(model, weights, pageTokens);
     const auto executor = load(plan);
     const Logits expected = scoreAlone(*executor, tokens, kTokens);
     EXPECT_LT(worstError(expected, referenceLogits(model, tokens)),
-              weights.dtype == "bf16" ? kBf16Operands : kF16Operands);
+              weights.dtype == "bf16" || weights.cache == "int8" ? kBf16Operands : kF16Operands);
 
     // Each side of every bucket and tile, with lone tokens, which split, about each segment's end.
     EXPECT_TRUE(sameBits(
@@ -77,6 +80,20 @@ protected:
     EXPECT_TRUE(sameBits(mixed[2], prefix(expected, lengths[2])));
   }
 
+  /// In a block of each size.
+  static void expectDecoded(const StoredFormat &format, const std::string &dtype) {
+    SCOPED_TRACE(format.name() + ", " + dtype);
+    RandomModel model(kQuantizedShape);
+    model.quantize(format);
+    const std::vector<int32_t> tokens = model.randomTokens(kTokens, 1);
+    const auto executor = load(compile(model, {0, dtype}));
+    const Logits logits = scoreAlone(*executor, tokens, kTokens);
+    EXPECT_LT(worstError(logits, referenceLogits(model, tokens)),
+              dtype == "bf16" ? kBf16Operands : kF16Operands);
+    EXPECT_TRUE(
+        sameBits(scoreInSteps(*executor, prefix(tokens, 24), {1, 3, 20}), prefix(logits, 24)));
+  }
+
 private:
   template <typename T>
   static std::vector<T> prefix(const std::vector<T> &whole, size_t count) {
@@ -92,6 +109,27 @@ TEST_F(Gpu, MultipliesEachEncoding) {
 
 TEST_F(Gpu, HandlesShapesThatFillNoTile) {
   expectAccurateAndInvariant(awkwardShapes().front(), {0, "bf16"}, 48);
+}
+
+TEST_F(Gpu, DecodesActOrderAndSparseTables) {
+  expectDecoded(everyFormat()[0], "auto");
+  expectDecoded(everyFormat()[1], "auto");
+}
+
+TEST_F(Gpu, AttendsThroughAWindowWithACapAndAnInt8Cache) {
+  expectAccurateAndInvariant(windowedShapes().front(), {0, "f16", "int8"});
+}
+
+TEST_F(Gpu, SweepsFormats) {
+  for (const StoredFormat &format : everyFormat())
+    for (const char *dtype : {"auto", "bf16"})
+      expectDecoded(format, dtype);
+}
+
+TEST_F(Gpu, SweepsWindows) {
+  for (const ModelShape &shape : windowedShapes())
+    for (const char *cache : {"f16", "int8"})
+      expectAccurateAndInvariant(shape, {0, "f16", cache});
 }
 
 TEST_F(Gpu, SweepsEncodings) {

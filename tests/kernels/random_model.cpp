@@ -1,7 +1,5 @@
 #include "tests/kernels/random_model.h"
 
-#include "runtime/support/json.h"
-
 #include <cmath>
 #include <fstream>
 #include <random>
@@ -32,6 +30,20 @@ RandomModel::Tensor randomVector(int size, float center, std::mt19937 &random) {
   return vector;
 }
 
+Json familyOf(const ModelShape &shape) {
+  Json attention = Json::object();
+  if (shape.window != 0)
+    attention["window"] = shape.window;
+  if (shape.scoreCap != 0)
+    attention["score_cap"] = shape.scoreCap;
+  for (const std::string which : {"query", "key"})
+    if (shape.headNorms)
+      attention[which + "_norm"] = {{"kind", "rms"},
+                                    {"module", "self_attn." + which.substr(0, 1) + "_norm"},
+                                    {"epsilon", "rms_norm_eps"}};
+  return {{"name", "random"}, {"extends", "llama"}, {"blocks", {{"attention", attention}}}};
+}
+
 } // namespace
 
 std::vector<ModelShape> awkwardShapes() {
@@ -40,6 +52,31 @@ std::vector<ModelShape> awkwardShapes() {
           {.hidden = 64, .intermediate = 40, .heads = 2, .kvHeads = 2, .headSize = 80},
           {.hidden = 64, .intermediate = 48, .heads = 8, .kvHeads = 2, .headSize = 24},
           {.hidden = 32, .intermediate = 32, .heads = 8, .kvHeads = 1, .headSize = 256}};
+}
+
+std::vector<ModelShape> windowedShapes() {
+  return {{.intermediate = 32,
+           .headSize = 32,
+           .layers = 1,
+           .window = 150,
+           .scoreCap = 1.5,
+           .headNorms = true},
+          {.hidden = 49,
+           .intermediate = 32,
+           .heads = 3,
+           .kvHeads = 3,
+           .headSize = 10,
+           .layers = 1,
+           .window = 7,
+           .headNorms = true},
+          {.intermediate = 32,
+           .heads = 2,
+           .kvHeads = 1,
+           .headSize = 256,
+           .layers = 1,
+           .window = 128,
+           .scoreCap = 2},
+          {.intermediate = 32, .layers = 1, .window = 1}};
 }
 
 RandomModel::RandomModel(ModelShape given) : shape(std::move(given)) {
@@ -54,6 +91,9 @@ RandomModel::RandomModel(ModelShape given) : shape(std::move(given)) {
     const std::string prefix = "model.layers." + std::to_string(layer) + ".";
     tensors[prefix + "input_layernorm.weight"] = randomVector(shape.hidden, 1, random);
     tensors[prefix + "post_attention_layernorm.weight"] = randomVector(shape.hidden, 1, random);
+    for (const char *norm : {"self_attn.q_norm.weight", "self_attn.k_norm.weight"})
+      if (shape.headNorms)
+        tensors[prefix + norm] = randomVector(shape.headSize, 1, random);
     addLinear(prefix + "self_attn.q_proj", shape.heads * shape.headSize, shape.hidden);
     addLinear(prefix + "self_attn.k_proj", shape.kvHeads * shape.headSize, shape.hidden);
     addLinear(prefix + "self_attn.v_proj", shape.kvHeads * shape.headSize, shape.hidden);
@@ -65,8 +105,10 @@ RandomModel::RandomModel(ModelShape given) : shape(std::move(given)) {
 }
 
 void RandomModel::save(const std::filesystem::path &folder) const {
+  std::ofstream(folder / "family.json") << familyOf(shape);
   std::ofstream(folder / "config.json")
       << Json{{"model_type", "llama"},
+              {"quantization_config", quantizationConfig},
               {"hidden_size", shape.hidden},
               {"intermediate_size", shape.intermediate},
               {"num_attention_heads", shape.heads},
@@ -83,13 +125,20 @@ void RandomModel::save(const std::filesystem::path &folder) const {
               {"mlp_bias", true},
               {"tie_word_embeddings", true}};
 
+  std::map<std::string, RawTensor> stored = quantized;
+  for (const auto &[name, tensor] : tensors)
+    if (quantized.empty() || !name.ends_with("_proj.weight"))
+      stored[name] = {
+          "F32",
+          tensor.shape,
+          {reinterpret_cast<const char *>(tensor.values.data()), tensor.values.size() * 4}};
   Json header;
   std::string data;
-  for (const auto &[name, tensor] : tensors) {
+  for (const auto &[name, tensor] : stored) {
     const size_t start = data.size();
-    data.append(reinterpret_cast<const char *>(tensor.values.data()), tensor.values.size() * 4);
+    data += tensor.bytes;
     header[name] = {
-        {"dtype", "F32"}, {"shape", tensor.shape}, {"data_offsets", {start, data.size()}}};
+        {"dtype", tensor.type}, {"shape", tensor.shape}, {"data_offsets", {start, data.size()}}};
   }
   const std::string text = header.dump();
   const uint64_t size = text.size();

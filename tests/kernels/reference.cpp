@@ -61,11 +61,14 @@ private:
   }
 
   Row norm(const std::string &name, Row x) const {
-    const double meanSquare =
-        std::inner_product(x.begin(), x.end(), x.begin(), 0.0) / shape_.hidden;
     const std::vector<float> &gain = tensor(name + ".weight");
-    for (size_t i = 0; i < x.size(); ++i)
-      x[i] *= gain[i] / std::sqrt(meanSquare + 1e-5);
+    const auto size = std::ssize(gain);
+    for (auto run = x.begin(); run != x.end(); run += size) {
+      const double meanSquare =
+          std::inner_product(run, run + size, run, 0.0) / static_cast<double>(size);
+      for (int i = 0; i < size; ++i)
+        run[i] *= gain[i] / std::sqrt(meanSquare + 1e-5);
+    }
     return x;
   }
 
@@ -85,8 +88,12 @@ private:
 
   Row attention(int layer, const std::string &prefix, const Row &x) {
     const size_t position = keys_[layer].size();
-    const Row queries = rotate(linear(prefix + "q_proj", x), position);
-    keys_[layer].push_back(rotate(linear(prefix + "k_proj", x), position));
+    auto heads = [&](const std::string &which) {
+      const Row y = linear(prefix + which + "_proj", x);
+      return rotate(shape_.headNorms ? norm(prefix + which + "_norm", y) : y, position);
+    };
+    const Row queries = heads("q");
+    keys_[layer].push_back(heads("k"));
     values_[layer].push_back(linear(prefix + "v_proj", x));
 
     const size_t size = shape_.headSize;
@@ -95,9 +102,14 @@ private:
       const size_t shared = head / (shape_.heads / shape_.kvHeads) * size;
       const double *query = &queries[head * size];
       Row weights;
-      for (const Row &key : keys_[layer])
-        weights.push_back(std::exp(std::inner_product(query, query + size, &key[shared], 0.0) /
-                                   std::sqrt(shape_.headSize)));
+      for (const Row &key : keys_[layer]) {
+        double score =
+            std::inner_product(query, query + size, &key[shared], 0.0) / std::sqrt(shape_.headSize);
+        if (shape_.scoreCap != 0)
+          score = shape_.scoreCap * std::tanh(score / shape_.scoreCap);
+        const bool seen = shape_.window == 0 || position < weights.size() + shape_.window;
+        weights.push_back(seen ? std::exp(score) : 0);
+      }
       const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
       for (size_t key = 0; key <= position; ++key)
         for (size_t i = 0; i < size; ++i)

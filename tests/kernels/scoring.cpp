@@ -8,11 +8,23 @@
 
 namespace ingot::test {
 
+namespace {
+
+/// A kernel that reads a page from before its window goes astray, or meets another's keys.
+void forgetPagesBeforeWindow(PageTable &pages, const ExecutorLimits &limits, size_t position) {
+  std::fill_n(pages.begin(),
+              limits.groups.at(0).firstPageRead(static_cast<int32_t>(position), limits.pageTokens),
+              kNoPage);
+}
+
+} // namespace
+
 Plan compileModel(const RandomModel &model, const CompileOptions &options) {
   const ScratchFolder folder;
   model.save(folder.path());
   CompileOptions complete = options;
   complete.model = folder.path();
+  complete.family = folder.path() / "family.json";
   compilePlan(complete, folder.path() / "model.plan");
   return Plan::open(folder.path() / "model.plan");
 }
@@ -29,6 +41,7 @@ Logits scoreInSteps(Executor &executor, const std::vector<int32_t> &tokens,
   for (size_t step = 0; logits.size() < tokens.size(); ++step) {
     const size_t chunk = sizes[std::min(step, sizes.size() - 1)];
     const auto count = static_cast<int32_t>(std::min(chunk, tokens.size() - logits.size()));
+    forgetPagesBeforeWindow(pages, executor.limits(), logits.size());
     const StepSequence sequence{std::span(tokens).subspan(logits.size(), count),
                                 static_cast<int32_t>(logits.size()),
                                 {&pages, 1},
@@ -75,6 +88,7 @@ std::vector<Logits> scoreMixed(Executor &executor,
           std::min<size_t>(random() % 2 ? 1 : random() % 24, sequences[i].size() - done);
       if (count == 0)
         continue;
+      forgetPagesBeforeWindow(tables[i], executor.limits(), done);
       step.push_back({std::span(sequences[i]).subspan(done, count),
                       static_cast<int32_t>(done),
                       {&tables[i], 1},

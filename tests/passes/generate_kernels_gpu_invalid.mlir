@@ -43,7 +43,7 @@ module @f32_weights attributes {llm.limits = #llm.limits<context_tokens = 8, bat
 module @f32_cache attributes {llm.limits = #llm.limits<context_tokens = 8, batch = 1, step_tokens = 8, page_tokens = 16>} {
   plan.kernel @attention {
   ^bb0(%q: !x, %cache: !kv, %pages: !pages, %positions: tensor<?xi32>, %items: !items):
-    // expected-error @below {{'fused.attention' op has 'f32' heads of 4, but a GPU takes f16 heads of at most 256}}
+    // expected-error @below {{'fused.attention' op has 'f32' heads of 4, but a GPU takes f16 or i8 heads of at most 256}}
     %y:2 = fused.attention %q, %cache, %pages, %positions, %items scale 0.5
         : (!x, !kv, !pages, tensor<?xi32>, !items) -> (!x, tensor<?x32xf32, #llm.rows<split_segments>>)
   }
@@ -58,7 +58,7 @@ module @f32_cache attributes {llm.limits = #llm.limits<context_tokens = 8, batch
 module @large_heads attributes {llm.limits = #llm.limits<context_tokens = 8, batch = 1, step_tokens = 8, page_tokens = 16>} {
   plan.kernel @attention {
   ^bb0(%q: !x, %cache: !kv, %pages: !pages, %positions: tensor<?xi32>, %items: !items):
-    // expected-error @below {{'fused.attention' op has 'f16' heads of 272, but a GPU takes f16 heads of at most 256}}
+    // expected-error @below {{'fused.attention' op has 'f16' heads of 272, but a GPU takes f16 or i8 heads of at most 256}}
     %y:2 = fused.attention %q, %cache, %pages, %positions, %items scale 0.5
         : (!x, !kv, !pages, tensor<?xi32>, !items) -> (!x, tensor<?x288xf32, #llm.rows<split_segments>>)
   }

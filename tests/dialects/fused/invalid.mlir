@@ -291,7 +291,7 @@ func.func @hidden_cache_write(%x: !x, %cache: !kv, %slots: tensor<?xi32>) {
 // -----
 
 func.func @rows_of_f64(%x: tensor<?x8xf32>) {
-  // expected-error @below {{must be a dynamic number of f32, f16 or bf16 rows or}}
+  // expected-error @below {{must be variadic of a dynamic number of f32, f16 or bf16 rows or}}
   %y = fused.rows : tensor<?x8xf64> {
     fused.yield %x : tensor<?x8xf32>
   }
@@ -329,5 +329,41 @@ func.func @sample_two_columns(%logits: tensor<?x8xf32, #llm.rows<logit_rows>>, %
   // expected-error @below {{'fused.sample' op must give one column for each row of logits}}
   %ids = fused.sample %logits, %settings
       : (tensor<?x8xf32, #llm.rows<logit_rows>>, !rows) -> tensor<?x2xf32, #llm.rows<logit_rows>>
+  return
+}
+
+// -----
+
+!x = tensor<?x8xf32>
+func.func @columns_of_a_norm_by_head(%x: !x, %gain: tensor<4xf32>, %order: tensor<8xi32>) {
+  // expected-error @below {{'fused.rows' op body selects columns that it can only compute in order}}
+  %y = fused.rows : !x {
+    %normal = llm.rms_norm %x, %gain epsilon 0.25 : !x, tensor<4xf32>
+    %ordered = llm.select_columns %normal, %order : (!x, tensor<8xi32>) -> !x
+    fused.yield %ordered : !x
+  }
+  return
+}
+
+// -----
+
+!x = tensor<?x8xf32>
+!last = tensor<?x8xf32, #llm.rows<logit_rows>>
+func.func @rows_of_two_domains(%x: !x, %last: !last) {
+  // expected-error @below {{'fused.rows' op needs results that all count the same rows}}
+  %y:2 = fused.rows : !x, !last {
+    fused.yield %x, %last : !x, !last
+  }
+  return
+}
+
+// -----
+
+!x = tensor<?x8xf32>
+!partials = tensor<?x64xf32, #llm.rows<split_segments>>
+!splits = tensor<?xi32, #llm.rows<split_tokens>>
+func.func @window_without_positions(%x: !x, %partials: !partials, %splits: !splits) {
+  // expected-error @below {{takes positions if, and only if, it has a window}}
+  %y = fused.merge_attention %x, %partials, %splits head_size 4 window 8 : (!x, !partials, !splits) -> !x
   return
 }

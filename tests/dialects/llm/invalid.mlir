@@ -10,13 +10,13 @@ func.func private @float_encoding_of_f64() attributes {value = #llm.float<f64>}
 
 // -----
 
-// expected-error @below {{affine weights have 4 or 8 bits in groups of 32, not 3 in groups of 32}}
-func.func private @affine_bits() attributes {value = #llm.affine<bits = 3, group = 32>}
+// expected-error @below {{affine weights have 2, 3, 4 or 8 bits, not 5}}
+func.func private @affine_bits() attributes {value = #llm.affine<bits = 5, group = 32>}
 
 // -----
 
-// expected-error @below {{affine weights have 4 or 8 bits in groups of 32, not 4 in groups of 64}}
-func.func private @affine_group() attributes {value = #llm.affine<bits = 4, group = 64>}
+// expected-error @below {{a scale serves 32, 64 or 128 inputs, not 48}}
+func.func private @affine_group() attributes {value = #llm.affine<bits = 4, group = 48>}
 
 // -----
 
@@ -60,7 +60,7 @@ func.func private @empty_heads(!llm.kv<heads = 2, head_size = 0, storage = f16>)
 
 // -----
 
-// expected-error @below {{a cache stores f32 or f16, not 'bf16'}}
+// expected-error @below {{a cache stores f32, f16 or i8, not 'bf16'}}
 func.func private @bf16_cache(!llm.kv<heads = 2, head_size = 4, storage = bf16>)
 
 // -----
@@ -158,9 +158,9 @@ func.func @select_keeps_every_token(%x: tensor<?x8xf32>, %rows: tensor<?xi32, #l
 
 // -----
 
-func.func @rms_norm_gain(%x: tensor<?x8xf32>, %gain: tensor<4xf32>) {
-  // expected-error @below {{'llm.rms_norm' op gain has 4 elements but rows have 8}}
-  %y = llm.rms_norm %x, %gain epsilon 0.25 : tensor<?x8xf32>, tensor<4xf32>
+func.func @rms_norm_gain(%x: tensor<?x8xf32>, %gain: tensor<3xf32>) {
+  // expected-error @below {{'llm.rms_norm' op gain has 3 elements but rows have 8}}
+  %y = llm.rms_norm %x, %gain epsilon 0.25 : tensor<?x8xf32>, tensor<3xf32>
   return
 }
 
@@ -332,8 +332,8 @@ func.func @map_with_call(%x: tensor<?x8xf32>) {
 // -----
 
 func.func @rotations_width(%positions: tensor<?xi32>) {
-  // expected-error @below {{'llm.rotations' op gives 4 columns but its result has 8}}
-  %y = llm.rotations %positions [1.0, 0.5] : (tensor<?xi32>) -> tensor<?x8xf32>
+  // expected-error @below {{'llm.rotations' op gives 4 columns but its result has 2}}
+  %y = llm.rotations %positions [1.0, 0.5] : (tensor<?xi32>) -> tensor<?x2xf32>
   return
 }
 
@@ -408,13 +408,13 @@ func.func private @explicit_tokens() attributes {value = #llm.rows<tokens>}
 
 // -----
 
-// expected-error @below {{a slice is stored as f32, f16 or bf16, not 'f64'}}
+// expected-error @below {{a slice is stored as f32, f16, bf16 or integers, not 'f64'}}
 func.func private @slice_of_f64() attributes {value = #llm.slice<"w" : f64, count = 8>}
 
 // -----
 
-// expected-error @below {{a slice is stored as f32, f16 or bf16, not 'i8'}}
-func.func private @slice_of_integers() attributes {value = #llm.slice<"w" : i8, count = 8>}
+// expected-error @below {{a head of 4 cannot have 3 pairs}}
+func.func private @slice_pairs() attributes {value = #llm.slice<"w" : f32, count = 8, paired_head = 4, pairs = 3>}
 
 // -----
 
@@ -463,4 +463,70 @@ func.func @stale_cache(%x: !x, %cache: !kv, %slots: tensor<?xi32>) -> !kv {
   // expected-error @below {{'llm.cache_write' op overwrites a cache that another op uses}}
   %keyed = llm.cache_write keys %x, %cache, %slots : !x, !kv, tensor<?xi32>
   return %cache : !kv
+}
+
+// -----
+
+// expected-error @below {{a slice cannot be both paired and ordered}}
+func.func private @slice_reordered_twice() attributes {value = #llm.slice<"w" : f32, count = 8, paired_head = 4, order = "down">}
+
+// -----
+
+// expected-error @below {{a slice cannot have -1 addends}}
+func.func private @slice_addends() attributes {value = #llm.slice<"w" : i4, count = 8, addends = -1>}
+
+// -----
+
+// expected-error @below {{scales are f32, f16 or bf16, not 'f64'}}
+func.func private @scale_type() attributes {value = #llm.float8<group = 128, scale = f64>}
+
+// -----
+
+// expected-error @below {{a table is indexed by 3 or 4 bits, not 8}}
+func.func private @table_bits() attributes {value = #llm.table<bits = 8>}
+
+// -----
+
+// expected-error @below {{a table for 3 bits cannot have 2 entries}}
+func.func private @table_entries() attributes {value = #llm.table<bits = 3, shared = [0.0, 1.0]>}
+
+// -----
+
+// expected-error @below {{a window cannot hold -1 tokens}}
+func.func private @negative_window() attributes {value = !llm.kv<heads = 1, head_size = 4, storage = f16, window = -1>}
+
+// -----
+
+func.func @rotations_variants(%list: tensor<?xi32>) {
+  // expected-error @below {{needs as many frequencies, and one magnitude, for each of its 2 variants}}
+  %y = llm.rotations %list, %list [1.0, 0.5] times [1.5] : (tensor<?xi32>, tensor<?xi32>) -> tensor<?x2xf32>
+  return
+}
+
+// -----
+
+func.func @rope_pairs(%x: tensor<?x8xf32>, %table: tensor<?x4xf32>) {
+  // expected-error @below {{'llm.rope' op cannot turn 3 pairs in a head of 4}}
+  %y = llm.rope halves %x, %table pairs 3 : tensor<?x8xf32>, tensor<?x4xf32>
+  return
+}
+
+// -----
+
+func.func @select_columns_width(%x: tensor<?x8xf32>, %order: tensor<9xi32>) {
+  // expected-error @below {{'llm.select_columns' op gives 9 columns but its result has 8}}
+  %y = llm.select_columns %x, %order : (tensor<?x8xf32>, tensor<9xi32>) -> tensor<?x8xf32>
+  return
+}
+
+// -----
+
+!kv = !llm.kv<heads = 2, head_size = 4, storage = f16>
+llm.cache @kv group 1 : !kv
+func.func @slots_of_another_group(%x: tensor<?x8xf32>) {
+  %slots = llm.input cache_slots : tensor<?xi32>
+  %cache = llm.ref @kv : !kv
+  // expected-error @below {{'llm.cache_write' op takes the pages of group 0, but @kv is in group 1}}
+  %written = llm.cache_write keys %x, %cache, %slots : tensor<?x8xf32>, !kv, tensor<?xi32>
+  return
 }

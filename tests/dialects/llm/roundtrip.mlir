@@ -133,3 +133,27 @@ func.func @attention(%q: tensor<?x16xf32>, %x: !x, %cache: !kv, %slots: !list,
 }
 
 }
+
+// CHECK: #llm.affine<bits = 3, group = 128, scale = bf16, zeros = true>> = [#llm.slice<"gptq" : i3, count = 8, order = "down">]
+llm.weight @gptq : tensor<8x8xf32, #llm.affine<bits = 3, group = 128, scale = bf16, zeros = true>> = [#llm.slice<"gptq" : i3, count = 8, order = "down">]
+// CHECK: #llm.float8<group = 64, scale = f32>
+llm.weight @fp8 : tensor<8x8xf32, #llm.float8<group = 64, scale = f32>> = [#llm.slice<"fp8" : i8, count = 8>]
+// CHECK: #llm.table<bits = 4, addends = true>> = [#llm.slice<"sparse" : i4, count = 8, addends = 5>]
+llm.weight @sparse : tensor<8x8xf32, #llm.table<bits = 4, addends = true>> = [#llm.slice<"sparse" : i4, count = 8, addends = 5>]
+// CHECK: #llm.table<bits = 3, group = 32, shared = [0.000000e+00, 1.000000e+00,
+llm.weight @shared : tensor<8x8xf32, #llm.table<bits = 3, group = 32, shared = [0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0]>> = [#llm.slice<"shared" : i3, count = 8>]
+// CHECK: #llm.slice<"offset" : bf16, count = 4, plus = 1.000000e+00 : f32>
+llm.weight @offset : tensor<4xf32> = [#llm.slice<"offset" : bf16, count = 4, plus = 1.0 : f32>]
+// CHECK: !llm.kv<heads = 2, head_size = 4, storage = i8, window = 16>
+llm.cache @recent group 0 : !llm.kv<heads = 2, head_size = 4, storage = i8, window = 16>
+
+// CHECK-LABEL: @partial_long_rope
+func.func @partial_long_rope(%x: tensor<?x8xf32>, %positions: tensor<?xi32>) {
+  // CHECK: %[[VARIANTS:.*]] = llm.input rope_variants
+  %variants = llm.input rope_variants : tensor<?xi32>
+  // CHECK: , %[[VARIANTS]] [1.000000e+00, 5.000000e-01] times [1.500000e+00, 2.000000e+00]
+  %table = llm.rotations %positions, %variants [1.0, 0.5] times [1.5, 2.0] : (tensor<?xi32>, tensor<?xi32>) -> tensor<?x4xf32>
+  // CHECK: llm.rope halves {{.*}} pairs 1 :
+  %y = llm.rope halves %x, %table pairs 1 : tensor<?x8xf32>, tensor<?x4xf32>
+  return
+}

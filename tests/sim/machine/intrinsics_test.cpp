@@ -274,6 +274,24 @@ TEST(Shuffle, PermuteTakesAByteAddressThatWrapsAtTheWave) {
   }
 }
 
+// AMD's results are those of LLVM's constant folder, and NVIDIA's follow the PTX ISA.
+TEST(ByteSelection, FollowsEachVendorsSelector) {
+  const auto select = [](const char *architecture, const std::string &call,
+                         const std::vector<uint32_t> &selectors) {
+    Rig rig(architecture);
+    return rig.map<uint32_t>(rig.kernel("%s = load i32, ptr addrspace(1) %in.t\n%y = call i32 " +
+                                            call + "\nstore i32 %y, ptr addrspace(1) %out.t",
+                                        selectors.size()),
+                             selectors);
+  };
+  EXPECT_THAT(select("gfx90a", "@llvm.amdgcn.perm(i32 u0x87662584, i32 u0x03829100, i32 %s)",
+                     {0x07040300, 0x0b0a0908, 0xff0e0d0c}),
+              ElementsAre(0x87840300, 0xff0000ff, 0xffffff00));
+  EXPECT_THAT(select("sm_80", "@llvm.nvvm.prmt(i32 u0x03829100, i32 u0x87662584, i32 %s)",
+                     {0x7430, 0xffff7430, 0xfd98}),
+              ElementsAre(0x87840300, 0x87840300, 0xff00ff00));
+}
+
 std::vector<float> evaluate(Rig &rig, const std::string &code, const std::vector<float> &input) {
   return rig.map<float>(rig.kernel("%x = load float, ptr addrspace(1) %in.t\n" + code +
                                        "\nstore float %y, ptr addrspace(1) %out.t",
