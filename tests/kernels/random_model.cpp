@@ -41,7 +41,10 @@ Json familyOf(const ModelShape &shape) {
       attention[which + "_norm"] = {{"kind", "rms"},
                                     {"module", "self_attn." + which.substr(0, 1) + "_norm"},
                                     {"epsilon", "rms_norm_eps"}};
-  return {{"name", "random"}, {"extends", "llama"}, {"blocks", {{"attention", attention}}}};
+  return {{"name", "random"},
+          {"extends", "llama"},
+          {"model_types", {"llama"}},
+          {"blocks", {{"attention", attention}}}};
 }
 
 } // namespace
