@@ -30,15 +30,21 @@ spec::Layer BlockBuilder::layer(const std::vector<Residual> &residuals) {
 }
 
 spec::Norm BlockBuilder::norm(const Norm &norm, int64_t width) {
-  const std::string module = modulePrefix_ + norm.module;
   spec::Norm built;
   built.kind = norm.kind;
   built.epsilon = scope_.positiveNumber(norm.epsilon);
-  built.gain = model_.tensors.vector(module + ".weight", width);
-  built.bias = model_.tensors.bias(module, built.gain, scope_.holds(norm.bias));
+  built.gain = model_.tensors.vector(modulePrefix_ + norm.module + ".weight", width);
+  built.bias = bias(norm.module, norm.bias, width);
   if (scope_.evaluate(norm.gainOffset) != 0)
     built.gainOffset = scope_.positiveNumber(norm.gainOffset);
   return built;
+}
+
+std::optional<spec::Slice> BlockBuilder::bias(const std::string &module, const Formula &present,
+                                              int64_t size) {
+  if (!scope_.holds(present))
+    return std::nullopt;
+  return model_.tensors.vector(modulePrefix_ + module + ".bias", size);
 }
 
 std::optional<spec::Norm> BlockBuilder::optionalNorm(const std::optional<OptionalNorm> &candidate,
@@ -136,12 +142,11 @@ std::vector<spec::Linear> BlockBuilder::inputs(const std::vector<Projection> &pr
 }
 
 spec::Linear BlockBuilder::linear(const Projection &projection, int64_t outputs, int64_t inputs) {
-  const std::string module = modulePrefix_ + projection.module;
-  const spec::Slice weight = model_.tensors.projection({.module = module,
-                                                        .outputs = outputs,
-                                                        .inputs = inputs,
-                                                        .transposed = projection.transposed});
-  return {weight, model_.tensors.bias(module, weight, scope_.holds(projection.bias))};
+  return {model_.tensors.projection({.module = modulePrefix_ + projection.module,
+                                     .outputs = outputs,
+                                     .inputs = inputs,
+                                     .transposed = projection.transposed}),
+          bias(projection.module, projection.bias, outputs)};
 }
 
 } // namespace ingot::family

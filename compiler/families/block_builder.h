@@ -20,6 +20,7 @@ public:
 
   spec::Layer layer(const std::vector<Residual> &residuals);
   spec::Norm norm(const Norm &norm, int64_t width);
+  std::optional<spec::Slice> bias(const std::string &module, const Formula &present, int64_t size);
 
 private:
   std::optional<spec::Norm> optionalNorm(const std::optional<OptionalNorm> &candidate,

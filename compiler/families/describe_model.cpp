@@ -90,8 +90,9 @@ spec::Model buildModel(const Description &family, ModelConfig &config, TensorBin
   model.maxContext = family.positionEmbedding ? context : ropes.extendedContext();
   dropIdleWindows(model);
 
-  model.finalNorm = BlockBuilder(shared, scope, "").norm(family.finalNorm, width);
-  model.head.bias = tensors.bias(head.module, model.head.weight, scope.holds(family.head.bias));
+  BlockBuilder afterLayers(shared, scope, "");
+  model.finalNorm = afterLayers.norm(family.finalNorm, width);
+  model.head.bias = afterLayers.bias(head.module, family.head.bias, model.vocabSize);
   model.logitMultiplier = scope.positiveNumber(family.head.multiplier);
   model.logitCap = scope.positiveNumberOrNone(family.head.cap);
 

@@ -61,11 +61,11 @@ bool holdEqualValues(const Tensor &a, const Tensor &b) {
   return true;
 }
 
-size_t countZeros(const Tensor &tensor) {
-  size_t zeros = 0;
+bool holdsAZero(const Tensor &tensor) {
   for (size_t i = 0, count = elementsOf(tensor); i < count; ++i)
-    zeros += floatAt(tensor, i) == 0 ? 1 : 0;
-  return zeros;
+    if (floatAt(tensor, i) == 0)
+      return true;
+  return false;
 }
 
 } // namespace ingot::family

@@ -15,6 +15,6 @@ std::optional<std::string> storedModule(const Description &family, const Checkpo
 
 /// These take F32, F16 and BF16 tensors, and the two must have one shape.
 bool holdEqualValues(const Tensor &a, const Tensor &b);
-size_t countZeros(const Tensor &tensor);
+bool holdsAZero(const Tensor &tensor);
 
 } // namespace ingot::family

@@ -35,30 +35,12 @@ spec::Slice TensorBinder::projection(const MatrixRequest &request) {
   return *slice;
 }
 
-std::optional<spec::Slice> TensorBinder::bias(const std::string &module, const spec::Slice &weight,
-                                              bool expected) {
-  const std::string name = module + ".bias";
-  if (expected)
-    return vector(name, weight.count);
-  // AutoGPTQ gives every projection a bias.
-  if (const auto stored = storedName(name); stored && quantized_.contains(weight.tensor)) {
-    checkedType(*stored, {weight.count});
-    const Tensor &tensor = checkpoint_->tensors().at(*stored);
-    if (std::cmp_not_equal(countZeros(tensor), weight.count))
-      refuse("{}: tensor {} is not all zero, but {} gives that projection no bias. Check that the "
-             "config belongs to these weights.",
-             tensor.file, describe(*stored), configFile_);
-    uncounted_.insert(*stored);
-  }
-  return std::nullopt;
-}
-
 std::optional<spec::Slice> TensorBinder::divisors(const std::string &name, int64_t size) {
   const std::optional<std::string> stored = storedName(name);
   if (!stored)
     return std::nullopt;
   const ScalarType type = checkedType(*stored, {size});
-  if (const Tensor &tensor = checkpoint_->tensors().at(*stored); countZeros(tensor) != 0)
+  if (const Tensor &tensor = checkpoint_->tensors().at(*stored); holdsAZero(tensor))
     refuse("{}: tensor {} holds a zero, but activations are divided by it. Quantize the model "
            "again.",
            tensor.file, describe(*stored));

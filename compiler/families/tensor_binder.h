@@ -26,9 +26,6 @@ public:
   spec::Slice embedding(const std::string &module, int64_t rows, int64_t width);
   /// Quantized where the format says so. The request spells the module as the description does.
   spec::Slice projection(const MatrixRequest &request);
-  /// Where none is `expected`, a quantized weight may still have one that is all zero.
-  std::optional<spec::Slice> bias(const std::string &module, const spec::Slice &weight,
-                                  bool expected);
   /// A vector that a quantizer may have added, and that is not among the parameters.
   std::optional<spec::Slice> divisors(const std::string &name, int64_t size);
 

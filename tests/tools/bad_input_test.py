@@ -53,6 +53,8 @@ class DamagedCheckpoints(KeepsTheEarlierPlan):
             ({"model_type": "rwkv"}, ["model_type", "rwkv"]),
             ({"hidden_act": "softsign"}, ["hidden_act", "softsign"]),
             ({"rope_scaling": {"rope_type": "helical", "factor": 2}}, ["helical"]),
+            ({"rope_scaling": {"type": "dynamic", "factor": 2}}, ["rope_scaling.type", "dynamic"]),
+            ({"rope_scaling": {"type": "su", "short_factor": [1]}}, ["short_factor", "list of 8"]),
             ({"rope_scaling": {"rope_type": "llama3", "factor": 2}}, ["_freq_factor"]),
             ({"hidden_size": "wide"}, ["hidden_size", "wide"]),
             ({"vocab_size": -301}, ["vocab_size", "-301"]),

@@ -3,6 +3,7 @@
 import json
 import struct
 
+from family_fixtures import FamilyFixture
 from gpu_harness import (
     CUDA,
     EACH_MATRIX_UNIT,
@@ -54,6 +55,19 @@ class Accuracy(GpuTest):
             for flags in (INT8, INT4):
                 with self.subTest(target=target, flags=flags):
                     self.assert_accurate(target, "llama", flags)
+
+
+class Families(GpuTest):
+    NAMES = ("gemma2", "phi4-mini", "gptj", "gemma3-text", "granite", "olmo2")
+
+    def test_each_kind_of_block(self):
+        for number, fixture in enumerate(map(FamilyFixture, self.NAMES)):
+            target = EACH_MATRIX_UNIT[number % len(EACH_MATRIX_UNIT)]
+            with self.subTest(target=target, fixture=fixture.name):
+                plan = compile_for(target, fixture.folder, *fixture.flags)
+                logits = plan.score(fixture.ids())
+                self.assert_close(logits, fixture.expected(), FLOAT_WEIGHTS)
+                self.assert_same_bits(plan.score(fixture.ids(), "--chunk", 11), logits)
 
 
 class Invariance(GpuTest):

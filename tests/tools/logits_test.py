@@ -4,6 +4,7 @@ import math
 import re
 import unittest
 
+from family_fixtures import FAMILIES, FAMILY_FIXTURES, FamilyFixture
 from harness import (
     EXACT,
     FIXTURES,
@@ -107,6 +108,38 @@ class Invariance(CommandTest):
             with self.subTest(size):
                 plan = roomy_plan("llama", "--page-size", size)
                 self.assert_same_bits(score(plan, "llama", "--chunk", 7), want)
+
+
+class Families(CommandTest):
+    def test_every_fixture_is_listed(self):
+        names = [fixture.name for fixture in FAMILY_FIXTURES]
+        self.assertCountEqual(names, [folder.name for folder in FAMILIES.iterdir()])
+
+    def check_every_fixture(self, flags, tolerance):
+        for fixture in FAMILY_FIXTURES:
+            with self.subTest(fixture.name):
+                plan = fixture.plan(*flags)
+                logits = fixture.score(plan)
+                self.assert_close(logits, fixture.expected(), tolerance)
+                # Below and above the windows, and around an attention segment.
+                for size in (1, 7, 37, 129):
+                    self.assert_same_bits(fixture.score(plan, "--chunk", size), logits)
+
+    def test_exact(self):
+        self.check_every_fixture(["--exact"], EXACT)
+
+    def test_default(self):
+        self.check_every_fixture([], FLOAT_WEIGHTS)
+
+    def test_long_rope_keeps_its_short_factors_up_to_the_original_length(self):
+        for fixture in map(FamilyFixture, ("phi3-longrope", "phi4-mini")):
+            with self.subTest(fixture.name):
+                plan, short = fixture.plan("--exact"), fixture.expected("short_logits.npy")
+                self.assert_close(fixture.score(plan, tokens=len(short)), short, EXACT)
+                longer = len(short) + 1
+                self.assert_close(
+                    fixture.score(plan, tokens=longer), fixture.expected()[:longer], EXACT
+                )
 
 
 if __name__ == "__main__":
