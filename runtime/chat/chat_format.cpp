@@ -7,6 +7,7 @@
 #include "runtime/jinja/template.h"
 #include "runtime/plan/metadata.h"
 #include "runtime/text/tokenizer.h"
+#include "runtime/text/unicode.h"
 
 namespace ingot::chat {
 namespace {
@@ -134,6 +135,10 @@ struct ChatFormat::Templates {
 
 ChatFormat::ChatFormat(const fb::Chat &chat, const Tokenizer &tokenizer)
     : chat_(&chat), tokenizer_(&tokenizer) {
+  for (const fb::NamedToken *token : list(chat.special_tokens()))
+    for (const std::string_view part : {view(token->name()), view(token->text())})
+      if (text::validUtf8Prefix(part) < part.size())
+        refuse("a special token of the chat template is not valid UTF-8. Compile the plan again.");
   const jinja::Template plain = parseTemplate(chat.default_template(), "chat template");
   templates_ = std::make_unique<Templates>(Templates{
       plain, chat.tool_template() ? parseTemplate(chat.tool_template(), "chat template for tools")

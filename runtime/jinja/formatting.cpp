@@ -29,6 +29,9 @@ std::string formatOne(const Value &value, const std::string &specification) {
   for (std::string_view rest = specification; !rest.empty(); rest.remove_prefix(!rest.empty()))
     if (takeWhile(rest, kDigits).size() > kMostDigits)
       refuse("the format '{}' asks for too many characters", specification);
+  // fmt would write a byte where Python writes a character.
+  if (specification.ends_with('c'))
+    refuse("the format '{}' is not supported", specification);
   const std::string pattern = "{:" + specification + "}";
   try {
     if (value.isWhole() && !isOneOf(specification.back(), "eEfFgG"))

@@ -10,8 +10,6 @@ namespace {
 using validation::Place;
 
 constexpr uint64_t kMaxMarkerBytes = 64;
-constexpr uint64_t kMaxTokenBytes = 4096;
-constexpr uint64_t kMaxSpecialTokens = 1024;
 constexpr uint64_t kMaxIdLength = 64;
 
 /// The reply parser cuts text where a marker's first bytes match, so markers are ASCII.
@@ -36,12 +34,6 @@ void checkTools(const Place &at, const fb::ToolConvention &tools) {
 }
 
 void checkChat(const Place &at, const fb::Chat &chat) {
-  at.range("special_tokens.length", list(chat.special_tokens()).size(), 0, kMaxSpecialTokens);
-  at.each("special_tokens", chat.special_tokens(),
-          [](const Place &in, const fb::NamedToken &token) {
-            in.range("name.length", token.name()->size(), 1, kMaxTokenBytes);
-            in.range("text.length", token.text()->size(), 0, kMaxTokenBytes);
-          });
   if (chat.tools())
     checkTools({&at, "tools"}, *chat.tools());
   if (const fb::Thinking *thinking = chat.thinking()) {

@@ -166,6 +166,36 @@ TEST(Validation, ModelAndLimits) {
   EXPECT_INVALID(plan.programs.clear(), "programs.length is 0");
 }
 
+fb::ChatT &addChat(fb::PlanT &plan) {
+  fb::ChatT &chat = *(plan.chat = std::make_unique<fb::ChatT>());
+  chat.tools = std::make_unique<fb::ToolConventionT>();
+  chat.tools->opener = "<call>";
+  chat.tools->arguments_key = "arguments";
+  chat.thinking = std::make_unique<fb::ThinkingT>();
+  chat.thinking->opener = "<think>";
+  chat.thinking->closer = "</think>";
+  return chat;
+}
+
+fb::SamplingDefaultsT &addSampling(fb::PlanT &plan) {
+  return *(plan.sampling = std::make_unique<fb::SamplingDefaultsT>());
+}
+
+TEST(Validation, ChatAndSampling) {
+  EXPECT_INVALID((addChat(plan), plan.tokenizer_segment = {}), "the chat template needs one");
+  EXPECT_INVALID(addChat(plan).tools->opener = "", "chat.tools.opener.length is 0");
+  EXPECT_INVALID(addChat(plan).tools->arguments_key = "", "chat.tools.arguments_key.length is 0");
+  EXPECT_INVALID(addChat(plan).tools->closer = "\xff", "closer is text with the byte 0xff");
+  EXPECT_INVALID(addChat(plan).tools->id_length = 65, "chat.tools.id_length is 65");
+  EXPECT_INVALID(addChat(plan).thinking->closer = "", "chat.thinking.closer.length is 0");
+  EXPECT_INVALID(addSampling(plan).temperature = NAN, "sampling.temperature is nan");
+  EXPECT_INVALID(addSampling(plan).top_p = 0.0F, "sampling.top_p is 0");
+  EXPECT_INVALID(addSampling(plan).min_p = 2.0F, "sampling.min_p is 2");
+  EXPECT_INVALID(addSampling(plan).repetition_penalty = -1.0F, "repetition_penalty is -1");
+  EXPECT_INVALID(addSampling(plan).top_k = UINT32_MAX, "sampling.top_k is 4294967295");
+  EXPECT_INVALID(addSampling(plan).max_new_tokens = 0, "sampling.max_new_tokens is 0");
+}
+
 TEST(Validation, Indexes) {
   EXPECT_INVALID(plan.tokenizer_segment = 0, "tokenizer_segment is 0, a code segment");
   EXPECT_INVALID(program.code_segment = 3, "programs[0].code_segment is 3, not below 3");

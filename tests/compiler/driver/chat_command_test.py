@@ -1,0 +1,76 @@
+"""A chat template's way from `ingot compile` into `dump` and `tokenize`."""
+
+import json
+import unittest
+
+from tests.tools.harness import (
+    MODELS,
+    REFUSED,
+    WRONG_USAGE,
+    CommandTest,
+    compile_model,
+    copy_of,
+    ingot,
+    new_folder,
+)
+
+TEMPLATE = """{{ bos_token }}
+{%- for message in messages %}
+    {%- if message.role == 'robot' %}{{ raise_exception('No robots') }}{% endif %}
+    {{- message.role }}: {{ message.content.split('</think>')[-1] }}{{ eos_token }}
+{% endfor %}
+{% if tools %}Call with <tool_call>: {{ tools | tojson }}{% endif %}
+"""
+
+
+def write(name, text):
+    path = new_folder() / name
+    path.write_text(text)
+    return path
+
+
+def request(role, **fields):
+    messages = [{"role": role, "content": "Hi"}]
+    return write("request.json", json.dumps({"messages": messages, **fields}))
+
+
+class ChatCommandTest(CommandTest):
+    def test_the_plan_holds_the_models_template_and_defaults(self):
+        model = copy_of("llama")
+        (model / "chat_template.jinja").write_text(TEMPLATE)
+        (model / "generation_config.json").write_text('{"temperature": 0.6, "top_k": 20}')
+        plan = compile_model(model)
+
+        dump = ingot("dump", plan).stdout
+        self.assertRegex(dump, r"chat template +\d+ B from chat_template.jinja\n")
+        self.assertRegex(dump, r"tokens +bos_token=<\|begin\|> eos_token=<\|end\|>\n")
+        self.assertRegex(dump, r"tool calls +hermes: <tool_call>...</tool_call>\n")
+        self.assertRegex(dump, r"thinking +<think>...</think>\n")
+        self.assertRegex(dump, r"sampling +temperature 0.6, top_k 20\n")
+
+        tools = [{"type": "function", "function": {"name": "f"}}]
+        shown = ingot("tokenize", plan, "--request", request("user", tools=tools), "--json").stdout
+        self.assertEqual(
+            json.loads(shown)["text"],
+            f"<|begin|>user: Hi<|end|>\nCall with <tool_call>: {json.dumps(tools)}",
+        )
+        self.assert_fails(REFUSED, ["No robots"], "tokenize", plan, "--request", request("robot"))
+
+    def test_a_broken_template_can_be_replaced_or_left_out(self):
+        model = copy_of("llama")
+        (model / "chat_template.jinja").write_text("{{ 1 | nonesuch }}")
+        named = ["chat_template.jinja", "line 1", "nonesuch", "--chat-template none"]
+        self.assert_fails(REFUSED, named, "compile", model, "-o", new_folder() / "plan")
+        for choice, shown in (("none", "none"), (write("mine.jinja", TEMPLATE), "from mine.jinja")):
+            plan = compile_model(model, "--chat-template", choice)
+            self.assertRegex(ingot("dump", plan).stdout, f"chat template .*{shown}\n")
+
+    def test_the_plan_does_not_replace_the_template(self):
+        path = write("mine.jinja", TEMPLATE)
+        words = ("compile", MODELS / "llama", "--chat-template", path, "-o", path)
+        self.assert_fails(WRONG_USAGE, ["would overwrite"], *words)
+        self.assertEqual(path.read_text(), TEMPLATE)
+
+
+if __name__ == "__main__":
+    unittest.main()
