@@ -24,16 +24,20 @@ VARIABLES = {
     "grid": [[1, 2], [3, 4]],
     "user": {"name": "Zoë", "age": 7.5, "tags": ["a", None], "ok": True},
     "schema": {"type": "array", "items": {"type": "string"}},
-    "people": [{"name": "b", "age": 40, "pet": 1}, {"name": "C", "age": 9}, {"name": "a", "age": 40}],
+    "people": [
+        {"name": "b", "age": 40, "pet": 1},
+        {"name": "C", "age": 9},
+        {"name": "a", "age": 40},
+    ],
     "huge": [2**64 - 1, -(10**25)],
 }
 
-VALUES = "missing none true 0 -7 3 2.5 '' word '12' 'A\\nb' [] numbers (1,2) {} user".split()
-OPERATORS = "== != < >= in + - ~ * / // ** and or".split()
+VALUES = "missing none true 0 -7 3 2.5 '' word '12' 'A\\nb' [] numbers (1,2) {} user"
+OPERATORS = "== != < >= in + - ~ * / // ** and or"
 FILTERS = """abs capitalize default(1) e first float indent int items|list join last length list
-    lower max reverse|list round sort string sum title tojson trim unique|list upper""".split()
+    lower max reverse|list round sort string sum title tojson trim unique|list upper"""
 TESTS = """boolean callable defined false float integer iterable lower mapping none number sequence
-    string true undefined upper""".split()
+    string true undefined upper"""
 
 
 def written():
@@ -59,20 +63,23 @@ def spaced(rng):
 def generated(rng):
     """Families of templates."""
     product = itertools.product
+    values, operators, filters, tests = map(str.split, (VALUES, OPERATORS, FILTERS, TESTS))
     # Python gives a complex number.
     unreal = "(-7) ** (2.5)"
     bounds = ["", "-9", "-2", "0", "1", "9"]
     expressions = [
-        [f"({a}) {op} ({b})" for a, op, b in product(VALUES, OPERATORS, VALUES)],
-        [f"({value})|{name}" for value, name in product(VALUES, FILTERS)],
-        [f"({value}) is {name}" for value, name in product(VALUES, TESTS)],
-        [f"({a})[{b}]" for a, b in product(VALUES, VALUES)],
+        [f"({a}) {op} ({b})" for a, op, b in product(values, operators, values)],
+        [f"({value})|{name}" for value, name in product(values, filters)],
+        [f"({value}) is {name}" for value, name in product(values, tests)],
+        [f"({a})[{b}]" for a, b in product(values, values)],
         [
             f"{name}[{a}:{b}:{step}]"
             for name, a, b, step in product(["word", "numbers"], bounds, bounds, bounds)
         ],
     ]
-    families = [["{{ " + each + " }}" for each in family if each != unreal] for family in expressions]
+    families = [
+        ["{{ " + each + " }}" for each in family if each != unreal] for family in expressions
+    ]
     return [*families, [spaced(rng) for _ in range(1000)]]
 
 
