@@ -1,8 +1,11 @@
 cmake_minimum_required(VERSION 3.25)
 project(Ingot VERSION 0.1.0 LANGUAGES C CXX)
 
-option(INGOT_WITH_MLIR "Build ingot-compile and ingot-opt, which need MLIR and LLVM 22" ON)
-option(INGOT_BUILD_TESTS "Build the tests" ON)
+include(CMakeDependentOption)
+option(INGOT_RUNTIME_ONLY "Build only libingot and its examples" OFF)
+cmake_dependent_option(INGOT_WITH_MLIR
+  "Build ingot-compile and ingot-opt, which need MLIR and LLVM 22" ON "NOT INGOT_RUNTIME_ONLY" OFF)
+cmake_dependent_option(INGOT_BUILD_TESTS "Build the tests" ON "NOT INGOT_RUNTIME_ONLY" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -23,8 +26,11 @@ if(INGOT_WITH_MLIR)
   add_subdirectory(kernels)
   add_subdirectory(passes)
 endif()
-add_subdirectory(compiler)
-add_subdirectory(tools)
+if(NOT INGOT_RUNTIME_ONLY)
+  add_subdirectory(compiler)
+  add_subdirectory(tools)
+endif()
+include(Install)
 
 if(INGOT_BUILD_TESTS)
   enable_testing()

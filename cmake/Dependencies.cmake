@@ -1,9 +1,6 @@
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-find_package(CLI11 REQUIRED)
-find_package(CURL REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(spdlog REQUIRED)
 find_program(INGOT_FLATC flatc REQUIRED)
 find_path(INGOT_FLATBUFFERS_INCLUDE flatbuffers/flatbuffers.h REQUIRED)
@@ -11,6 +8,17 @@ pkg_check_modules(Oniguruma REQUIRED IMPORTED_TARGET oniguruma)
 pkg_check_modules(Utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(XxHash REQUIRED IMPORTED_TARGET libxxhash)
 include(GpuHeaders)
+
+# What a program links beside libingot.a, even one in C.
+pkg_check_modules(Spdlog REQUIRED spdlog)
+set(INGOT_STATIC_DEPENDENCIES ${Spdlog_LDFLAGS} ${Oniguruma_LDFLAGS} ${Utf8proc_LDFLAGS}
+                              ${XxHash_LDFLAGS} -lstdc++ -lm -ldl -pthread)
+
+if(NOT INGOT_RUNTIME_ONLY)
+  find_package(CLI11 REQUIRED)
+  find_package(CURL REQUIRED)
+  find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+endif()
 
 if(INGOT_BUILD_TESTS)
   find_package(GTest REQUIRED)

@@ -15,6 +15,22 @@ function(ingot_library name)
   target_link_libraries(${name} PUBLIC ingot_options ${ARG_LINK})
 endfunction()
 
+# ingot_libraries_under(RESULT TARGET): TARGET, and each ingot_library that it links at any depth.
+function(ingot_libraries_under result target)
+  set(found ${target})
+  get_target_property(linked ${target} LINK_LIBRARIES)
+  list(FILTER linked INCLUDE REGEX "^ingot_")
+  foreach(library IN LISTS linked)
+    get_target_property(type ${library} TYPE)
+    if(type STREQUAL STATIC_LIBRARY)
+      ingot_libraries_under(below ${library})
+      list(APPEND found ${below})
+    endif()
+  endforeach()
+  list(REMOVE_DUPLICATES found)
+  set(${result} ${found} PARENT_SCOPE)
+endfunction()
+
 # ingot_schema(NAME FILE.fbs): an interface library for "<this folder>/FILE_generated.h".
 function(ingot_schema name schema)
   file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})

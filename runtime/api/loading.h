@@ -1,0 +1,32 @@
+#pragma once
+
+#include "runtime/device/gpu/driver.h"
+#include "runtime/device/load_limits.h"
+
+#include <ingot/ingot.h>
+
+namespace ingot::capi {
+
+struct LoadedPlan {
+  std::unique_ptr<Executor> executor;
+  const fb::Program &program;
+  /// Absent on the CPU.
+  std::optional<GpuInfo> gpu;
+  /// 0 on a GPU.
+  int threads;
+
+  /// "cpu" or "cuda:0".
+  std::string device() const;
+  std::string deviceName() const;
+};
+
+/// Refuses options that are out of range, or beyond the plan's limits.
+void checkOptions(const Plan &plan, const ingot_engine_options &options);
+
+/// The pool for an engine with these options.
+PoolRequest poolFor(const Plan &plan, const ingot_engine_options &options);
+
+/// Loads the plan on the options' device, or else on the best one, within their memory budget.
+LoadedPlan loadPlan(const Plan &plan, const ingot_engine_options &options, PoolRequest pool);
+
+} // namespace ingot::capi

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "runtime/chat/chat_format.h"
+#include "runtime/grammar/grammar.h"
+#include "runtime/plan/plan.h"
+#include "runtime/text/tokenizer.h"
+
+#include <ingot/ingot.h>
+
+#include <mutex>
+
+namespace ingot::capi {
+
+/// A plan with what turns text into its tokens and back. Thread-safe.
+class Model {
+public:
+  /// `chatTemplate` replaces the plan's.
+  Model(Plan plan, std::optional<std::string_view> chatTemplate);
+  Model(const Model &) = delete;
+  Model &operator=(const Model &) = delete;
+
+  const Plan &plan() const { return plan_; }
+  const ingot_plan_info &info() const { return info_; }
+  const std::vector<int32_t> &endOfTextIds() const { return endOfTextIds_; }
+
+  /// These refuse a plan that lacks what they need.
+  const Tokenizer &tokenizer() const;
+  const grammar::Vocabulary &vocabulary() const;
+  chat::Prompt render(std::string_view chat) const;
+  std::vector<int32_t> tokenize(std::string_view text, ingot_special_tokens specialTokens) const;
+
+  /// These refuse an id outside the vocabulary, in the name of `field`.
+  void checkId(int32_t id, const char *field) const;
+  std::vector<int32_t> checkedIds(const int32_t *ids, size_t count, const char *field) const;
+
+private:
+  const chat::ChatFormat &chatFormat() const;
+  void replaceChatTemplate(std::string_view source);
+
+  Plan plan_;
+  std::vector<int32_t> endOfTextIds_;
+  std::optional<Tokenizer> tokenizer_;
+  std::optional<grammar::Vocabulary> vocabulary_;
+  const fb::Chat *chat_;
+  /// Holds `chat_` where that is not the plan's own.
+  flatbuffers::DetachedBuffer replacedChat_;
+  ingot_plan_info info_{};
+
+  /// Parsed at first use, which a plain prompt never pays for.
+  mutable std::mutex chatFormatMutex_;
+  mutable std::optional<chat::ChatFormat> chatFormat_;
+};
+
+/// Refuses a plan that has none. The plan must outlive the tokenizer.
+Tokenizer loadTokenizer(const Plan &plan);
+
+} // namespace ingot::capi
