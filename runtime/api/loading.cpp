@@ -2,11 +2,11 @@
 
 #include "runtime/api/boundary.h"
 #include "runtime/device/cpu/cpu_executor.h"
-#include "runtime/device/cpu/host_memory.h"
 #include "runtime/device/cpu/program_choice.h"
 #include "runtime/device/device_choice.h"
 #include "runtime/device/gpu/compatibility.h"
 #include "runtime/device/gpu/gpu_executor.h"
+#include "runtime/support/physical_memory.h"
 #include "runtime/support/text_format.h"
 
 #include <algorithm>

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "runtime/engine/sampler.h"
+#include "tools/cli/engine_options.h"
+
+#include <ingot/ingot.hpp>
 
 #include <cstdint>
 #include <optional>
@@ -9,22 +11,22 @@
 /// The commands of the `ingot` program, apart from how their flags are spelled.
 namespace ingot::cli {
 
-/// The flags of every command that executes a plan.
-struct ExecutionFlags {
-  /// The best device present if absent.
-  std::optional<std::string> device;
-  std::optional<int> threads;
-  std::optional<int32_t> maxContext;
-  std::optional<std::string> memory;
-  bool eager = false;
+struct RunFlags {
+  /// At most one of these two is given. Without either, standard input is read.
+  std::optional<std::string> prompt;
+  std::optional<std::string> requestsFile;
+  bool chat = false;
+  std::optional<std::string> system;
+  std::optional<int32_t> maxBatch;
+  /// How to sample and when to stop.
+  api::Request request;
 };
 
-struct RunFlags {
-  /// Standard input if absent.
-  std::optional<std::string> prompt;
-  std::optional<int32_t> maxTokens;
-  SamplingOptions sampling;
-  std::optional<uint64_t> seed;
+struct TokenizeFlags {
+  /// Exactly one of these two is given.
+  std::optional<std::string> text;
+  std::optional<std::string> requestFile;
+  bool json = false;
 };
 
 struct ScoreFlags {
@@ -45,14 +47,17 @@ struct BenchFlags {
 };
 
 void run(const std::string &planPath, const ExecutionFlags &execution, const RunFlags &flags);
+void chat(const std::string &planPath, const ExecutionFlags &execution, const RunFlags &flags);
+void runRequests(const std::string &planPath, const ExecutionFlags &execution, const RunFlags &flags);
 void score(const std::string &planPath, const ExecutionFlags &execution, const ScoreFlags &flags);
 void bench(const std::string &planPath, const ExecutionFlags &execution, const BenchFlags &flags);
-void tokenize(const std::string &planPath, const std::string &text, bool json);
+void tokenize(const std::string &planPath, const TokenizeFlags &flags);
 void verify(const std::string &planPath);
 void dump(const std::string &planPath);
 void doctor(const std::optional<std::string> &planPath);
 
-/// Replaces this process with ingot-compile. `arguments` ends with a null pointer.
-[[noreturn]] void execCompiler(char *const *arguments);
+/// Replaces this process with ingot-COMMAND, which lies beside it. `arguments` ends with a null
+/// pointer.
+[[noreturn]] void handOver(std::string_view command, char *const *arguments);
 
 } // namespace ingot::cli

@@ -21,19 +21,24 @@ template <typename T>
 struct NumberOf<std::optional<T>> : NumberOf<T> {};
 
 /// Stricter than CLI11's own conversion, which reads 010 as octal and lets NaN through a range.
+template <typename Number>
+Number parseNumber(std::string_view flag, const std::string &text, Number least, Number most) {
+  Number value{};
+  const char *end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  const bool inRange = value >= least && value <= most;
+  if (error != std::errc() || stop != end || !inRange)
+    fail(ErrorKind::Usage, "{} is '{}', but must be a {} from {} to {}", flag, text,
+         std::is_integral_v<Number> ? "whole number" : "number", least, most);
+  return value;
+}
+
 template <typename Target, typename Number = typename NumberOf<Target>::Type>
 CLI::Option *addNumber(CLI::App &command, const std::string &flag, Target &target,
                        std::type_identity_t<Number> least, std::type_identity_t<Number> most,
                        const std::string &help) {
   const auto parse = [=, &target](const std::string &text) {
-    Number value{};
-    const char *end = text.data() + text.size();
-    const auto [stop, error] = std::from_chars(text.data(), end, value);
-    const bool inRange = value >= least && value <= most;
-    if (error != std::errc() || stop != end || !inRange)
-      fail(ErrorKind::Usage, "{} is '{}', but must be a {} from {} to {}", flag, text,
-           std::is_integral_v<Number> ? "whole number" : "number", least, most);
-    target = value;
+    target = parseNumber(flag, text, least, most);
   };
   return command.add_option_function<std::string>(flag, parse, help)
       ->type_name(std::is_integral_v<Number> ? "N" : "X");
@@ -44,6 +49,15 @@ inline CLI::Option *addText(CLI::App &command, const std::string &flag, const st
                             std::optional<std::string> &target, const std::string &help) {
   const auto store = [&target](const std::string &text) { target = text; };
   return command.add_option_function<std::string>(flag, store, help)->type_name(typeName);
+}
+
+/// Calls `take` with the value of each use of the flag.
+inline CLI::Option *addRepeatable(CLI::App &command, const std::string &flag,
+                                  const std::string &typeName, const std::string &help,
+                                  const std::function<void(const std::string &)> &take) {
+  return command.add_option_function<std::string>(flag, take, help + ". Repeatable")
+      ->type_name(typeName)
+      ->trigger_on_parse();
 }
 
 inline void addLogFlags(CLI::App &command) {

@@ -1,3 +1,4 @@
+#include "runtime/support/error.h"
 #include "runtime/support/json.h"
 #include "runtime/support/text_format.h"
 #include "tools/cli/loading.h"
@@ -7,11 +8,24 @@
 #include <fmt/format.h>
 
 namespace ingot::cli {
+namespace {
 
-void tokenize(const std::string &planPath, const std::string &text, bool json) {
-  const Plan plan = Plan::open(planPath);
-  const std::vector<int32_t> ids = loadTokenizer(plan).encode(text, /*addSpecialTokens=*/true);
-  if (json)
+std::string renderRequest(const api::Plan &plan, const std::string &path) {
+  try {
+    return plan.renderChat(withoutByteOrderMark(readFile(path)));
+  } catch (const api::Error &error) {
+    fail(static_cast<ErrorKind>(error.status()), "{}: {}", path, error.what());
+  }
+}
+
+} // namespace
+
+void tokenize(const std::string &planPath, const TokenizeFlags &flags) {
+  const api::Plan plan(planPath);
+  const std::string text = flags.text ? *flags.text : renderRequest(plan, *flags.requestFile);
+  const std::vector<int32_t> ids =
+      plan.tokenize(text, flags.text ? INGOT_SPECIAL_ALWAYS : INGOT_SPECIAL_NEVER);
+  if (flags.json || flags.requestFile)
     print(Json{{"text", text}, {"ids", ids}}.dump(-1, ' ', /*ensure_ascii=*/true) + '\n');
   else
     print(fmt::format("{}\n", fmt::join(ids, " ")));

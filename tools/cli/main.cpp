@@ -12,6 +12,19 @@
 namespace ingot::cli {
 namespace {
 
+/// Commands that are programs of their own, so that the others load none of their libraries.
+constexpr std::array kOtherPrograms = {
+    std::pair("compile", "Compile a model into a plan"),
+    std::pair("serve", "Serve a plan or a model through OpenAI's HTTP API")};
+
+ingot_logit_bias parseLogitBias(const std::string &text) {
+  constexpr float kLargest = 100;
+  const size_t equals = std::min(text.find('='), text.size());
+  const std::string bias = text.substr(std::min(equals + 1, text.size()));
+  return {parseNumber("the ID of --logit-bias ID=BIAS", text.substr(0, equals), 0, INT32_MAX),
+          parseNumber("the BIAS of --logit-bias ID=BIAS", bias, -kLargest, kLargest)};
+}
+
 /// The flags of all commands, and which command they select.
 class CommandLine {
 public:
@@ -19,10 +32,11 @@ public:
     app_.set_version_flag("--version", fmt::format("ingot {}", version()));
     app_.require_subcommand(0, 1);
     addLogFlags(app_);
-    app_.add_subcommand("compile", "Compile a model into a plan; see `ingot compile --help`")
-        ->prefix_command()
-        ->callback(
-            [] { fail(ErrorKind::Usage, "write `compile` first, and every flag after it"); });
+    for (const auto &[name, description] : kOtherPrograms)
+      app_.add_subcommand(name, fmt::format("{}; see `ingot {} --help`", description, name))
+          ->prefix_command()
+          ->callback(
+              [name] { fail(ErrorKind::Usage, "write `{}` first, and every flag after it", name); });
     addRun();
     addScore();
     addTokenize();
@@ -71,24 +85,52 @@ private:
         ->each([](const std::string &text) { parseMemorySize(text, hostMemoryBytes()); });
   }
 
+  static void addSamplingFlags(CLI::App &command, api::Request &request) {
+    addNumber(command, "--temperature", request.temperature, 0, std::numeric_limits<float>::max(),
+              "Default: a chat's from the plan; else 0 (greedy), or 1 with --top-k, --top-p or --min-p");
+    addNumber(command, "--top-k", request.topK, 0, INT32_MAX,
+              "Sample from the N likeliest tokens; 0 for all");
+    addNumber(command, "--top-p", request.topP, 0, 1,
+              "Sample from the likeliest tokens that sum to X");
+    addNumber(command, "--min-p", request.minP, 0, 1,
+              "Sample from tokens at least X times as likely as the likeliest");
+    addNumber(command, "--repetition-penalty", request.repetitionPenalty, 1e-6, 1e6,
+              "Above 1, discourage the tokens of the prompt and the answer");
+    addNumber(command, "--presence-penalty", request.presencePenalty, -2, 2,
+              "Lower the logit of each token that has been generated");
+    addNumber(command, "--frequency-penalty", request.frequencyPenalty, -2, 2,
+              "The same, for each time that it has been");
+    addRepeatable(command, "--logit-bias", "ID=BIAS", "Add BIAS to a token's logit",
+                  [&](const std::string &text) { request.logitBias.push_back(parseLogitBias(text)); });
+    command.add_option_function<std::string>("--seed", [&](const std::string &text) {
+          request.seed = static_cast<int64_t>(parseNumber<uint64_t>("--seed", text, 0, UINT64_MAX));
+        }, "Default: random")->type_name("N");
+  }
+
   void addRun() {
-    CLI::App &command = addCommand("run", "Continue a prompt, and stream the text");
-    addText(command, "--prompt", "TEXT", run_.prompt, "Default: standard input");
-    addNumber(command, "--max-tokens", run_.maxTokens, 1, INT32_MAX,
+    CLI::App &command = addCommand("run", "Continue a prompt, chat, or answer a file of requests");
+    CLI::Option *prompt = addText(command, "--prompt", "TEXT", run_.prompt, "Default: standard input");
+    CLI::Option *requests = addText(command, "--requests", "FILE.jsonl", run_.requestsFile,
+            "Answer one OpenAI request on each line, in batches")->excludes(prompt);
+    CLI::Option *isChat = command.add_flag_callback("--chat", [this] { run_.chat = true; },
+        "Use the chat template. With no --prompt or --requests, hold a conversation");
+    addText(command, "--system", "TEXT", run_.system, "The chat's system message")->needs(isChat);
+    addNumber(command, "--max-batch", run_.maxBatch, 1, INT32_MAX,
+              "Requests that run at once. Default: the plan's")->needs(requests);
+    addNumber(command, "--max-tokens", run_.request.maxTokens, 1, INT32_MAX,
               "Default: until the text or the context ends");
-    const CLI::Option *temperature = addNumber(command, "--temperature", run_.sampling.temperature,
-                                               0, std::numeric_limits<float>::max(),
-                                               "Default: 0 (greedy), or 1 with --top-k or --top-p");
-    const CLI::Option *topK = addNumber(command, "--top-k", run_.sampling.topK, 0, INT32_MAX,
-                                        "Sample from the N likeliest tokens; 0 for all");
-    const CLI::Option *topP = addNumber(command, "--top-p", run_.sampling.topP, 0, 1,
-                                        "Sample from the likeliest tokens that sum to X");
-    addNumber(command, "--seed", run_.seed, 0, UINT64_MAX, "Default: random");
+    addRepeatable(command, "--stop", "TEXT", "End the answer before this text",
+                  [this](const std::string &text) { run_.request.stop.push_back(text); });
+    command.add_flag_callback("--ignore-eos", [this] { run_.request.ignoreEos = true; },
+                              "Go on past the end of the text");
+    addText(command, "--json-schema", "FILE", schemaFile_, "Answer in JSON that this schema accepts");
+    addSamplingFlags(command, run_.request);
     addExecutionFlags(command);
-    command.callback([=, this] {
-      if (!*temperature && (*topK || *topP))
-        run_.sampling.temperature = 1;
-      run(plan_, execution_, run_);
+    command.callback([this] {
+      if (schemaFile_)
+        run_.request.jsonSchema = withoutByteOrderMark(readFile(*schemaFile_));
+      const auto form = run_.requestsFile ? runRequests : run_.chat ? chat : run;
+      form(plan_, execution_, run_);
     });
   }
 
@@ -109,10 +151,16 @@ private:
   }
 
   void addTokenize() {
-    CLI::App &command = addCommand("tokenize", "Print the token ids of a text");
-    addText(command, "--text", "TEXT", text_, "The text itself")->required();
-    const CLI::Option *json = command.add_flag("--json")->description(R"(Print {"ids", "text"})");
-    command.callback([=, this] { tokenize(plan_, *text_, json->count() != 0); });
+    CLI::App &command = addCommand("tokenize", "Print the token ids of a text or a chat");
+    addText(command, "--text", "TEXT", tokenize_.text, "The text itself");
+    addText(command, "--request", "FILE", tokenize_.requestFile,
+            "A chat request in JSON, to render with the plan's template. Implies --json");
+    command.add_flag_callback("--json", [this] { tokenize_.json = true; }, R"(Print {"ids", "text"})");
+    command.callback([this] {
+      if (tokenize_.text.has_value() == tokenize_.requestFile.has_value())
+        fail(ErrorKind::Usage, "tokenize takes exactly one of --text TEXT and --request FILE");
+      tokenize(plan_, tokenize_);
+    });
   }
 
   void addBench() {
@@ -150,7 +198,8 @@ private:
   RunFlags run_;
   ScoreFlags score_;
   BenchFlags bench_;
-  std::optional<std::string> text_;
+  TokenizeFlags tokenize_;
+  std::optional<std::string> schemaFile_;
 };
 
 } // namespace
@@ -158,8 +207,9 @@ private:
 
 int main(int argc, char **argv) {
   return ingot::runMain([&] {
-    if (argc > 1 && std::string_view(argv[1]) == "compile")
-      ingot::cli::execCompiler(argv + 2);
+    for (const auto &[name, description] : ingot::cli::kOtherPrograms)
+      if (argc > 1 && std::string_view(argv[1]) == name)
+        ingot::cli::handOver(name, argv + 2);
     ingot::cli::CommandLine().execute(argc, argv);
   });
 }

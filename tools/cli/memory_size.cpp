@@ -2,8 +2,6 @@
 
 #include "runtime/support/error.h"
 
-#include <unistd.h>
-
 #include <array>
 #include <charconv>
 
@@ -33,10 +31,6 @@ uint64_t parseMemorySize(std::string_view text, uint64_t wholeBytes) {
       return static_cast<uint64_t>(bytes);
   }
   fail(ErrorKind::Usage, "--memory is '{}'. Write a size such as 24GiB, 9.6GiB, 8GB or 40%.", text);
-}
-
-uint64_t hostMemoryBytes() {
-  return static_cast<uint64_t>(::sysconf(_SC_PHYS_PAGES)) * ::sysconf(_SC_PAGESIZE);
 }
 
 } // namespace ingot

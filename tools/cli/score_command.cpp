@@ -15,10 +15,7 @@ namespace {
 std::vector<int32_t> readIds(const std::string &path, int64_t vocabSize) {
   constexpr size_t kLongestQuote = 40;
   std::vector<int32_t> ids;
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  const std::string text = readFile(path);
-  std::istringstream words(
-      text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0));
+  std::istringstream words(std::string(withoutByteOrderMark(readFile(path))));
   for (std::string word; words >> word;) {
     int32_t id = -1;
     const char *end = word.data() + word.size();

@@ -2,6 +2,7 @@
 
 #include "runtime/support/file_descriptor.h"
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -15,10 +16,27 @@ void print(std::string_view text);
 /// are escaped.
 void printGenerated(std::string_view text);
 
+/// As printGenerated(), to standard error.
+void printAside(std::string_view text);
+
 std::string readStandardInput();
+
+/// Reads standard input as it comes. Not thread-safe.
+class LineReader {
+public:
+  /// Without its line ending. Absent at the end of the input.
+  std::optional<std::string> next();
+
+private:
+  std::string unread_;
+  bool ended_ = false;
+};
 
 /// Also reads pipes. A missing file is refused.
 std::string readFile(const std::string &path);
+
+/// Some editors start a file with one.
+std::string_view withoutByteOrderMark(std::string_view text);
 
 /// Streams a float32 matrix to a version 1 .npy file, row by row. Not thread-safe.
 class NpyWriter {
