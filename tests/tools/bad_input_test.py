@@ -292,7 +292,7 @@ class Usage(CommandTest):
 
     def test_help_and_version(self):
         overview = ingot("--help").stdout
-        for command in ("compile", "run", "score", "tokenize", "bench", "dump", "verify", "doctor"):
+        for command in "compile run serve score tokenize bench dump verify doctor".split():
             with self.subTest(command):
                 self.assertIn(command, overview)
                 self.assertIn("Usage", ingot(command, "--help").stdout)

@@ -6,12 +6,16 @@ import unittest
 
 from harness import (
     FIXTURES,
+    REFUSED,
+    WRONG_USAGE,
     CommandTest,
+    chat_plan,
     compile_model,
     copy_of,
     edit_config,
     expected_greedy,
     ingot,
+    new_folder,
     shared_plan,
 )
 
@@ -54,9 +58,53 @@ class Run(CommandTest):
         self.assertEqual(len({sample("--seed", seed) for seed in range(4)}), 4)
 
     def test_narrowest_sampling_is_greedy(self):
-        for flags in (("--top-k", 1), ("--top-p", 0.0001)):
+        for flags in (("--top-k", 1), ("--top-p", 0.0001), ("--min-p", 1)):
             with self.subTest(flags):
                 self.assertEqual(sample("--seed", 7, *flags), GREEDY["text"] + "\n")
+
+    def test_the_plans_defaults_leave_a_plain_prompt_alone(self):
+        plan = chat_plan(do_sample=True, temperature=9, repetition_penalty=9, max_new_tokens=2)
+        self.assertEqual(generate(plan, GREEDY), GREEDY["text"] + "\n")
+
+    def test_the_first_stop_string_ends_the_text(self):
+        text = sample("--top-k", 1, "--stop", "it it", "--stop", "a\b i")
+        self.assertEqual(text, GREEDY["text"].split("a\b i")[0] + "\n")
+
+    def test_penalties_break_a_repetition(self):
+        self.assertIn(" ha" * 6, GREEDY["text"])
+        for flags in ("--repetition-penalty", 9), ("--presence-penalty", 2), ("--frequency-penalty", 2):
+            with self.subTest(flags):
+                self.assertNotIn(" ha" * 6, sample("--top-k", 1, *flags))
+
+    def test_a_bias_forces_a_token(self):
+        output = ingot("tokenize", shared_plan("llama", "--exact"), "--text", "x")
+        forced = ("--logit-bias", "5=-100", "--logit-bias", f"{output.stdout.strip()}=100")
+        self.assertEqual(sample(*forced), "x" * len(GREEDY["ids"]) + "\n")
+
+    def test_the_end_of_the_text_can_be_ignored(self):
+        words = ("run", shared_plan("llama", "--exact"), "--prompt", "a", "--logit-bias", "1=100")
+        self.assertIn("generated: 1 tokens", ingot(*words).stderr)
+        self.assertIn("generated: 9 tokens", ingot(*words, "--ignore-eos", "--max-tokens", 9).stderr)
+
+    def test_a_schema_shapes_the_text(self):
+        schema = new_folder() / "schema.json"
+        schema.write_text('{"enum": [{"colour": "red"}]}')
+        words = ("run", shared_plan("llama", "--exact"), "--prompt", "a", "--json-schema", schema)
+        self.assertEqual(json.loads(ingot(*words).stdout), {"colour": "red"})
+
+    def test_flags_that_make_no_sense(self):
+        words = ("run", shared_plan("llama", "--exact"), "--prompt", "a")
+        for status, named, flags in [
+            (WRONG_USAGE, ["--requests"], ["--requests", "lines.jsonl"]),
+            (WRONG_USAGE, ["--system", "--chat"], ["--system", "Be brief."]),
+            (WRONG_USAGE, ["--logit-bias"], ["--logit-bias", "5"]),
+            (WRONG_USAGE, ["--min-p"], ["--min-p", "2"]),
+            (REFUSED, ["logit_bias", "301"], ["--logit-bias", "301=1"]),
+            (REFUSED, ["--max-context", "512"], ["--max-context", "513"]),
+            (REFUSED, ["chat template", "--chat-template"], ["--chat"]),
+        ]:
+            with self.subTest(flags):
+                self.assert_fails(status, named, *words, *flags)
 
 
 class Tokenize(CommandTest):
@@ -70,6 +118,20 @@ class Tokenize(CommandTest):
     def test_plain_output_suits_score(self):
         output = ingot("tokenize", shared_plan("llama", "--exact"), "--text", GREEDY["prompt"])
         self.assertEqual([int(word) for word in output.stdout.split()], GREEDY["prompt_ids"])
+
+    def test_a_request_is_rendered_with_the_generation_prompt(self):
+        request = new_folder() / "request.json"
+        request.write_text('{"messages": [{"role": "user", "content": "Hi"}]}')
+        text = "<|begin|>user: Hi<|end|>assistant:"
+        expected = ingot("tokenize", chat_plan(), "--text", text, "--json").stdout
+        for flags in ([], ["--json"]):
+            output = ingot("tokenize", chat_plan(), "--request", request, *flags)
+            self.assertEqual(output.stdout, expected)
+
+        request.write_text('{"messages": [{"role": "developer", "content": "Hi"}]}')
+        named = [request, "no developers here"]
+        self.assert_fails(REFUSED, named, "tokenize", chat_plan(), "--request", request)
+        self.assert_fails(WRONG_USAGE, ["--text", "--request"], "tokenize", chat_plan())
 
 
 class Bench(CommandTest):

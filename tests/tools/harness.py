@@ -43,13 +43,13 @@ class Output:
     stderr: str
 
 
-def run(*words, status=0):
+def run(*words, status=0, stdin=b""):
     """Fails the test unless the program exits with `status` and prints valid UTF-8."""
     command = [str(word) for word in words]
     done = subprocess.run(
         command,
         capture_output=True,
-        stdin=subprocess.DEVNULL,
+        input=stdin,
         env={**os.environ, "HF_HUB_OFFLINE": "1", "HF_HOME": _scratch.name},
         timeout=300,
         check=False,
@@ -60,8 +60,8 @@ def run(*words, status=0):
     return Output(done.stdout.decode(), done.stderr.decode())
 
 
-def ingot(*words, status=0, launcher=()):
-    return run(*launcher, BIN / "ingot", *words, status=status)
+def ingot(*words, status=0, launcher=(), stdin=b""):
+    return run(*launcher, BIN / "ingot", *words, status=status, stdin=stdin)
 
 
 def compile_model(model, *flags):
@@ -79,6 +79,27 @@ def shared_plan(fixture, *flags):
 def copy_of(fixture):
     ignore = shutil.ignore_patterns("expected")
     return Path(shutil.copytree(MODELS / fixture, new_folder() / fixture, ignore=ignore))
+
+
+CHAT_TEMPLATE = """\
+{{ bos_token }}{% for tool in tools or [] %}{{ tool | tojson }}{% endfor %}
+{%- for message in messages %}
+{%- if message.role == "developer" %}{{ raise_exception("no developers here") }}{% endif %}
+{{- message.role }}: {{ message.content }}
+{%- for call in message.tool_calls or [] %}<tool_call>
+{"name": "{{ call.function.name }}", "arguments": {{ call.function.arguments | tojson }}}
+</tool_call>{% endfor %}{{ eos_token }}
+{%- endfor %}{% if add_generation_prompt %}assistant:{% endif %}"""
+
+
+@functools.cache
+def chat_plan(**generation_config):
+    """The llama fixture with CHAT_TEMPLATE."""
+    model = copy_of("llama")
+    (model / "chat_template.jinja").write_text(CHAT_TEMPLATE)
+    if generation_config:
+        (model / "generation_config.json").write_text(json.dumps(generation_config))
+    return compile_model(model, "--exact")
 
 
 def edit_config(model, **changes):

@@ -66,10 +66,19 @@ private:
     try {
       answer(question);
     } catch (const api::Error &error) {
-      if (!onTerminal_ || error.status() != INGOT_REFUSED)
+      if (!complain(static_cast<ErrorKind>(error.status()), error.what()))
         throw;
-      log::write(log::Level::Error, error.what());
+    } catch (const Error &error) {
+      if (!complain(error.kind(), error.what()))
+        throw;
     }
+  }
+
+  bool complain(ErrorKind kind, const char *message) const {
+    const bool goesOn = onTerminal_ && kind == ErrorKind::Refused;
+    if (goesOn)
+      log::write(log::Level::Error, message);
+    return goesOn;
   }
 
   void answer(const std::string &question) {
