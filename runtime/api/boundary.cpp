@@ -68,8 +68,9 @@ const ingot_error &recordCurrentException() noexcept {
 std::string leadingField(std::string_view message, std::string_view fallback) {
   constexpr auto kFields = std::to_array<std::string_view>(
       {"add_generation_prompt", "chat_template_kwargs", "continue_final_message", "documents",
-       "logit_bias", "max_tokens", "messages", "min_tokens", "parallel_tool_calls",
-       "stop_token_ids", "tool_choice", "tools"});
+       "logit_bias", "logprobs", "max_tokens", "messages", "min_p", "min_tokens",
+       "parallel_tool_calls", "prompt_logprobs", "repetition_penalty", "stop_token_ids",
+       "temperature", "tool_choice", "tools", "top_k", "top_p"});
   const std::string_view word = message.substr(0, message.find_first_of(" :"));
   const std::string_view root = word.substr(0, word.find_first_of("[."));
   return std::string(std::ranges::count(kFields, root) != 0 ? word : fallback);

@@ -17,8 +17,7 @@ struct ConstraintTokens {
 
 /// Holds a reply to `answer`. Where `format` lets the model think first, its thinking is free, but
 /// the reply cannot end there. Refuses a pattern that does not compile.
-std::unique_ptr<TokenConstraint> constrain(const grammar::Pattern &answer,
-                                           const chat::ReplyFormat &format,
-                                           ConstraintTokens tokens);
+std::unique_ptr<TokenConstraint>
+constrain(const grammar::Pattern &answer, const chat::ReplyFormat &format, ConstraintTokens tokens);
 
 } // namespace ingot::capi

@@ -83,8 +83,10 @@ ingot_status ingot_detokenize(const ingot_plan *plan, const int32_t *ids, size_t
   return guarded([&] {
     const ArrayOutput<char> result(text, "text", text_size, "text_size");
     const Model &model = modelOf(plan);
-    result.give(model.tokenizer().decode(model.checkedIds(ids, id_count, "ids"),
-                                         skip_special_tokens));
+    const std::span<const int32_t> given = arrayOf(ids, id_count, "ids");
+    for (const int32_t id : given)
+      model.checkId(id, "ids");
+    result.give(model.tokenizer().decode(given, skip_special_tokens));
   });
 }
 

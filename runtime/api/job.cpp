@@ -4,35 +4,39 @@
 #include "runtime/api/constraint.h"
 #include "runtime/chat/forced_call.h"
 
+#include <algorithm>
 #include <random>
 
 namespace ingot::capi {
 namespace {
 
-constexpr double kLargestFloat = std::numeric_limits<float>::max();
+// Engine::check refuses what is out of range. Only this interface's narrower limits are checked
+// here.
 
-template <typename Optional>
-Optional orElse(Optional given, Optional planDefault) {
-  return given.set ? given : planDefault;
-}
-
-std::optional<float> real(const char *field, ingot_optional_real given, double least, double most) {
-  const bool inRange = given.value >= least && given.value <= most;
-  if (given.set && !inRange)
-    refuseField(field, "is {}, but must be from {:g} to {:g}", given.value, least, most);
-  return given.set ? std::optional(static_cast<float>(given.value)) : std::nullopt;
+float real(ingot_optional_real given, ingot_optional_real planned, float otherwise) {
+  return static_cast<float>(given.set ? given.value : planned.set ? planned.value : otherwise);
 }
 
 /// A count beyond 32 bits is as good as no limit.
-std::optional<int32_t> count(const char *field, ingot_optional_int given,
-                             std::optional<int32_t> most = std::nullopt) {
-  if (!given.set)
+std::optional<int32_t> count(ingot_optional_int given, ingot_optional_int planned = {}) {
+  const ingot_optional_int chosen = given.set ? given : planned;
+  if (!chosen.set)
     return std::nullopt;
-  if (most && (given.value < 0 || given.value > *most))
-    refuseField(field, "is {}, but must be from 0 to {}", given.value, *most);
-  if (given.value < 0)
-    refuseField(field, "is {}, but must not be negative", given.value);
-  return static_cast<int32_t>(std::min<int64_t>(given.value, INT32_MAX));
+  return static_cast<int32_t>(std::clamp<int64_t>(chosen.value, INT32_MIN, INT32_MAX));
+}
+
+template <typename Number>
+Number within(const char *field, Number value, int least, int most) {
+  const bool inRange = value >= Number(least) && value <= Number(most);
+  if (!inRange)
+    refuseField(field, "is {}, but must be from {} to {}", value, least, most);
+  return value;
+}
+
+std::optional<int32_t> readLogprobs(const char *field, ingot_optional_int given) {
+  if (given.set)
+    within(field, given.value, 0, INGOT_MAX_TOP_LOGPROBS);
+  return count(given);
 }
 
 uint64_t randomSeed() {
@@ -40,33 +44,28 @@ uint64_t randomSeed() {
   return std::uniform_int_distribution<uint64_t>()(source);
 }
 
-SamplingOptions readSampling(const Model &model, const ingot_request &request) {
-  constexpr double kLeastRepetitionPenalty = 1e-6;
-  constexpr double kMostRepetitionPenalty = 1e6;
-  constexpr double kMostPenalty = 2;
-  constexpr double kMostBias = 100;
-  const ingot_plan_info &plan = model.info();
-  SamplingOptions options;
-  options.temperature =
-      real("temperature", orElse(request.temperature, plan.temperature), 0, kLargestFloat)
-          .value_or(1);
-  options.topK = count("top_k", orElse(request.top_k, plan.top_k)).value_or(0);
-  options.topP = real("top_p", orElse(request.top_p, plan.top_p), 0, 1).value_or(1);
-  options.minP = real("min_p", orElse(request.min_p, plan.min_p), 0, 1).value_or(0);
-  options.repetitionPenalty =
-      real("repetition_penalty", orElse(request.repetition_penalty, plan.repetition_penalty),
-           kLeastRepetitionPenalty, kMostRepetitionPenalty)
-          .value_or(1);
-  options.presencePenalty =
-      real("presence_penalty", request.presence_penalty, -kMostPenalty, kMostPenalty).value_or(0);
-  options.frequencyPenalty =
-      real("frequency_penalty", request.frequency_penalty, -kMostPenalty, kMostPenalty).value_or(0);
-  for (const auto [id, bias] :
-       arrayOf(request.logit_bias, request.logit_bias_count, "logit_bias")) {
-    model.checkId(id, "logit_bias");
-    options.logitBias.push_back({id, *real("logit_bias", {true, bias}, -kMostBias, kMostBias)});
-  }
+SamplingOptions readSampling(const ingot_plan_info &plan, const ingot_request &request) {
+  constexpr int kMostPenalty = 2;
+  constexpr int kMostBias = 100;
+  const auto penalty = [](const char *field, ingot_optional_real given) {
+    return within(field, real(given, {}, 0), -kMostPenalty, kMostPenalty);
+  };
+  SamplingOptions options{
+      .temperature = real(request.temperature, plan.temperature, 1),
+      .topK = count(request.top_k, plan.top_k).value_or(0),
+      .topP = real(request.top_p, plan.top_p, 1),
+      .minP = real(request.min_p, plan.min_p, 0),
+      .repetitionPenalty = real(request.repetition_penalty, plan.repetition_penalty, 1),
+      .presencePenalty = penalty("presence_penalty", request.presence_penalty),
+      .frequencyPenalty = penalty("frequency_penalty", request.frequency_penalty)};
+  for (const auto [id, bias] : arrayOf(request.logit_bias, request.logit_bias_count, "logit_bias"))
+    options.logitBias.push_back({id, within("logit_bias", bias, -kMostBias, kMostBias)});
   return options;
+}
+
+std::vector<int32_t> copyIds(const int32_t *ids, size_t size, const char *field) {
+  const std::span<const int32_t> given = arrayOf(ids, size, field);
+  return {given.begin(), given.end()};
 }
 
 std::vector<std::string> readStops(const Model &model, const ingot_request &request) {
@@ -103,9 +102,7 @@ chat::Prompt readPrompt(const Model &model, const ingot_request &request, const 
   else if (request.prompt.data)
     prompt.ids = model.tokenize(textOf(request.prompt, field), request.special_tokens);
   else
-    prompt.ids = model.checkedIds(request.prompt_ids, request.prompt_id_count, field);
-  if (prompt.ids.empty())
-    refuseField(field, "gives no token, but a prompt needs at least one");
+    prompt.ids = copyIds(request.prompt_ids, request.prompt_id_count, field);
   return prompt;
 }
 
@@ -132,14 +129,13 @@ std::unique_ptr<TokenConstraint> readConstraint(const Model &model, const ingot_
 
 Job prepareJob(const Model &model, const ingot_request &request) {
   EngineRequest made;
-  made.sampling = readSampling(model, request);
+  made.sampling = readSampling(model.info(), request);
   made.seed = request.seed.set ? static_cast<uint64_t>(request.seed.value) : randomSeed();
-  made.maxTokens = count("max_tokens", orElse(request.max_tokens, model.info().max_tokens));
-  made.minTokens = count("min_tokens", request.min_tokens).value_or(0);
-  made.stopTokens =
-      model.checkedIds(request.stop_token_ids, request.stop_token_id_count, "stop_token_ids");
-  made.logprobs = count("logprobs", request.logprobs, INGOT_MAX_TOP_LOGPROBS);
-  made.promptLogprobs = count("prompt_logprobs", request.prompt_logprobs, INGOT_MAX_TOP_LOGPROBS);
+  made.maxTokens = count(request.max_tokens, model.info().max_tokens);
+  made.minTokens = count(request.min_tokens).value_or(0);
+  made.stopTokens = copyIds(request.stop_token_ids, request.stop_token_id_count, "stop_token_ids");
+  made.logprobs = readLogprobs("logprobs", request.logprobs);
+  made.promptLogprobs = readLogprobs("prompt_logprobs", request.prompt_logprobs);
   std::vector<std::string> stops = readStops(model, request);
 
   const char *promptField = promptFieldOf(request);
@@ -157,7 +153,7 @@ Job prepareJob(const Model &model, const ingot_request &request) {
                .format = std::move(prompt.reply),
                .callIdSeed = randomSeed()});
   reply.ending().promptTokens = std::ssize(made.prompt);
-  if (made.promptLogprobs)
+  if (made.promptLogprobs && !made.prompt.empty())
     reply.addFirstPromptToken(made.prompt.front());
   return {std::move(made), std::move(reply), promptField};
 }

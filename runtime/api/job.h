@@ -13,8 +13,8 @@ struct Job {
   const char *promptField;
 };
 
-/// Checks the fields, fills in the plan's defaults, renders, tokenizes, and compiles any grammar.
-/// The model must outlive the job. Thread-safe.
+/// Fills in the plan's defaults, renders, tokenizes, and compiles any grammar. The job's request
+/// has yet to pass Engine::check. The model must outlive the job. Thread-safe.
 Job prepareJob(const Model &model, const ingot_request &request);
 
 } // namespace ingot::capi

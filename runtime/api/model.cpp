@@ -129,10 +129,4 @@ void Model::checkId(int32_t id, const char *field) const {
                 info_.vocab_size);
 }
 
-std::vector<int32_t> Model::checkedIds(const int32_t *ids, size_t count, const char *field) const {
-  for (const int32_t id : arrayOf(ids, count, field))
-    checkId(id, field);
-  return {ids, ids + count};
-}
-
 } // namespace ingot::capi

@@ -29,9 +29,8 @@ public:
   chat::Prompt render(std::string_view chat) const;
   std::vector<int32_t> tokenize(std::string_view text, ingot_special_tokens specialTokens) const;
 
-  /// These refuse an id outside the vocabulary, in the name of `field`.
+  /// Refuses an id outside the vocabulary, in the name of `field`.
   void checkId(int32_t id, const char *field) const;
-  std::vector<int32_t> checkedIds(const int32_t *ids, size_t count, const char *field) const;
 
 private:
   const chat::ChatFormat &chatFormat() const;

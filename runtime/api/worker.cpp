@@ -68,8 +68,9 @@ void Worker::submit(Submission submission) {
     const std::lock_guard lock(mutex_);
     if (unfinished_ >= mostUnfinished_) {
       ++turnedAway_;
-      throw QueueFull(fmt::format("the queue is full, with {} unfinished request{}. Try again soon.",
-                                  unfinished_, unfinished_ == 1 ? "" : "s"));
+      throw QueueFull(
+          fmt::format("the queue is full, with {} unfinished request{}. Try again soon.",
+                      unfinished_, unfinished_ == 1 ? "" : "s"));
     }
     submitted_.push_back(std::move(submission));
     ++unfinished_;

@@ -136,7 +136,8 @@ void serve(api::Engine &engine, const std::string &path) {
     auto wait = waits.begin() + 3;
     for (auto client = clients.begin(); client != clients.end(); ++wait)
       client = client->serve(wait->revents, engine, wakeUp) ? ++client : clients.erase(client);
-    if (const int socket = waits[2].revents ? ::accept(listener, nullptr, nullptr) : -1; socket >= 0)
+    if (const int socket = waits[2].revents ? ::accept(listener, nullptr, nullptr) : -1;
+        socket >= 0)
       clients.emplace_back(socket);
   }
   ::unlink(path.c_str());

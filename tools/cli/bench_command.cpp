@@ -130,7 +130,7 @@ uint64_t bytesPerStep(const Plan &plan, const fb::Program &program, const Phase 
 
 void bench(const std::string &planPath, const ExecutionFlags &execution, const BenchFlags &flags) {
   const Plan plan = Plan::open(planPath);
-  const int32_t limit = contextLimit(plan, execution);
+  const int32_t limit = contextLimit(plan.name(), plan.limits().max_context(), execution);
   const int32_t prefill = flags.prefill.value_or(std::min(kDefaultPrefill, limit));
   const int32_t decode = flags.decode.value_or(std::clamp(limit - flags.depth, 1, kDefaultDecode));
   if (prefill == 0 && decode == 0)
@@ -143,15 +143,15 @@ void bench(const std::string &planPath, const ExecutionFlags &execution, const B
 
   const int64_t context =
       std::max<int64_t>(prefill, decode == 0 ? 0 : int64_t{flags.depth} + decode);
-  const auto [executor, program, gpu] = loadPlan(plan, execution, {context, flags.batch});
-  const int threads = threadCount(execution);
+  const capi::LoadedPlan loaded = loadPlan(plan, execution, {context, flags.batch});
+  const auto &[executor, program, gpu, threads] = loaded;
   const Phase decoding{"decode", flags.depth, decode, 1};
 
   Json report = {{"prefill", prefill},   {"decode", decode},       {"depth", flags.depth},
                  {"batch", flags.batch}, {"repeat", flags.repeat}, {"eager", execution.eager}};
   report["threads"] = gpu ? Json() : Json(threads);
-  report["device"] = gpu ? gpu->label() : "cpu";
-  report["device_name"] = gpu ? printable(gpu->name) : program.target()->architecture()->str();
+  report["device"] = loaded.device();
+  report["device_name"] = loaded.deviceName();
   report["decode_bytes_per_step"] =
       decode == 0 ? Json() : Json(bytesPerStep(plan, program, decoding, flags.batch));
   report["peak_bytes_per_s"] =

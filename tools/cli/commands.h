@@ -48,7 +48,8 @@ struct BenchFlags {
 
 void run(const std::string &planPath, const ExecutionFlags &execution, const RunFlags &flags);
 void chat(const std::string &planPath, const ExecutionFlags &execution, const RunFlags &flags);
-void runRequests(const std::string &planPath, const ExecutionFlags &execution, const RunFlags &flags);
+void runRequests(const std::string &planPath, const ExecutionFlags &execution,
+                 const RunFlags &flags);
 void score(const std::string &planPath, const ExecutionFlags &execution, const ScoreFlags &flags);
 void bench(const std::string &planPath, const ExecutionFlags &execution, const BenchFlags &flags);
 void tokenize(const std::string &planPath, const TokenizeFlags &flags);

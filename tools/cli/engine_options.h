@@ -20,7 +20,8 @@ struct ExecutionFlags {
 /// The result points into `flags`.
 ingot_engine_options engineOptions(const ExecutionFlags &flags);
 
-/// --max-context, or else `compiled`, the context of the plan at `planPath`. Refuses more than that.
+/// --max-context, or else `compiled`, the context of the plan at `planPath`. Refuses more than
+/// that.
 int32_t contextLimit(const std::string &planPath, int64_t compiled, const ExecutionFlags &flags);
 
 } // namespace ingot::cli

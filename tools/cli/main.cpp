@@ -35,8 +35,9 @@ public:
     for (const auto &[name, description] : kOtherPrograms)
       app_.add_subcommand(name, fmt::format("{}; see `ingot {} --help`", description, name))
           ->prefix_command()
-          ->callback(
-              [name] { fail(ErrorKind::Usage, "write `{}` first, and every flag after it", name); });
+          ->callback([name] {
+            fail(ErrorKind::Usage, "write `{}` first, and every flag after it", name);
+          });
     addRun();
     addScore();
     addTokenize();
@@ -86,8 +87,9 @@ private:
   }
 
   static void addSamplingFlags(CLI::App &command, api::Request &request) {
-    addNumber(command, "--temperature", request.temperature, 0, std::numeric_limits<float>::max(),
-              "Default: a chat's from the plan; else 0 (greedy), or 1 with --top-k, --top-p or --min-p");
+    addNumber(
+        command, "--temperature", request.temperature, 0, std::numeric_limits<float>::max(),
+        "Default: a chat's from the plan; else 0 (greedy), or 1 with --top-k, --top-p or --min-p");
     addNumber(command, "--top-k", request.topK, 0, INT32_MAX,
               "Sample from the N likeliest tokens; 0 for all");
     addNumber(command, "--top-p", request.topP, 0, 1,
@@ -100,30 +102,43 @@ private:
               "Lower the logit of each token that has been generated");
     addNumber(command, "--frequency-penalty", request.frequencyPenalty, -2, 2,
               "The same, for each time that it has been");
-    addRepeatable(command, "--logit-bias", "ID=BIAS", "Add BIAS to a token's logit",
-                  [&](const std::string &text) { request.logitBias.push_back(parseLogitBias(text)); });
-    command.add_option_function<std::string>("--seed", [&](const std::string &text) {
-          request.seed = static_cast<int64_t>(parseNumber<uint64_t>("--seed", text, 0, UINT64_MAX));
-        }, "Default: random")->type_name("N");
+    addRepeatable(
+        command, "--logit-bias", "ID=BIAS", "Add BIAS to a token's logit",
+        [&](const std::string &text) { request.logitBias.push_back(parseLogitBias(text)); });
+    command
+        .add_option_function<std::string>(
+            "--seed",
+            [&](const std::string &text) {
+              request.seed =
+                  static_cast<int64_t>(parseNumber<uint64_t>("--seed", text, 0, UINT64_MAX));
+            },
+            "Default: random")
+        ->type_name("N");
   }
 
   void addRun() {
     CLI::App &command = addCommand("run", "Continue a prompt, chat, or answer a file of requests");
-    CLI::Option *prompt = addText(command, "--prompt", "TEXT", run_.prompt, "Default: standard input");
+    CLI::Option *prompt =
+        addText(command, "--prompt", "TEXT", run_.prompt, "Default: standard input");
     CLI::Option *requests = addText(command, "--requests", "FILE.jsonl", run_.requestsFile,
-            "Answer one OpenAI request on each line, in batches")->excludes(prompt);
-    CLI::Option *isChat = command.add_flag_callback("--chat", [this] { run_.chat = true; },
+                                    "Answer one OpenAI request on each line, in batches")
+                                ->excludes(prompt);
+    CLI::Option *isChat = command.add_flag_callback(
+        "--chat", [this] { run_.chat = true; },
         "Use the chat template. With no --prompt or --requests, hold a conversation");
     addText(command, "--system", "TEXT", run_.system, "The chat's system message")->needs(isChat);
     addNumber(command, "--max-batch", run_.maxBatch, 1, INT32_MAX,
-              "Requests that run at once. Default: the plan's")->needs(requests);
+              "Requests that run at once. Default: the plan's")
+        ->needs(requests);
     addNumber(command, "--max-tokens", run_.request.maxTokens, 1, INT32_MAX,
               "Default: until the text or the context ends");
     addRepeatable(command, "--stop", "TEXT", "End the answer before this text",
                   [this](const std::string &text) { run_.request.stop.push_back(text); });
-    command.add_flag_callback("--ignore-eos", [this] { run_.request.ignoreEos = true; },
-                              "Go on past the end of the text");
-    addText(command, "--json-schema", "FILE", schemaFile_, "Answer in JSON that this schema accepts");
+    command.add_flag_callback(
+        "--ignore-eos", [this] { run_.request.ignoreEos = true; },
+        "Go on past the end of the text");
+    addText(command, "--json-schema", "FILE", schemaFile_,
+            "Answer in JSON that this schema accepts");
     addSamplingFlags(command, run_.request);
     addExecutionFlags(command);
     command.callback([this] {
@@ -155,7 +170,8 @@ private:
     addText(command, "--text", "TEXT", tokenize_.text, "The text itself");
     addText(command, "--request", "FILE", tokenize_.requestFile,
             "A chat request in JSON, to render with the plan's template. Implies --json");
-    command.add_flag_callback("--json", [this] { tokenize_.json = true; }, R"(Print {"ids", "text"})");
+    command.add_flag_callback(
+        "--json", [this] { tokenize_.json = true; }, R"(Print {"ids", "text"})");
     command.callback([this] {
       if (tokenize_.text.has_value() == tokenize_.requestFile.has_value())
         fail(ErrorKind::Usage, "tokenize takes exactly one of --text TEXT and --request FILE");

@@ -28,7 +28,8 @@ int runMain(const std::function<void()> &body) {
     return report(error.kind(), error.what());
   } catch (const api::Error &error) {
     const bool isExitCode = error.status() != INGOT_QUEUE_FULL;
-    return report(isExitCode ? static_cast<ErrorKind>(error.status()) : ErrorKind::Machine, error.what());
+    return report(isExitCode ? static_cast<ErrorKind>(error.status()) : ErrorKind::Machine,
+                  error.what());
   } catch (const std::bad_alloc &) {
     return report(ErrorKind::Machine, "out of memory. Free some, or raise the process's limit.");
   } catch (const std::exception &error) {

@@ -79,7 +79,7 @@ TEST_F(ApiTest, ABadRequestIsRefusedByItsField) {
       {{.chat = R"({"messages": [{"role": "system"}]})"}, "messages", "only users speak here"},
       {{.prompt = "a", .temperature = -1}, "temperature", "-1"},
       {{.prompt = "a", .temperature = NAN}, "temperature", "nan"},
-      {{.prompt = "a", .temperature = 1e300}, "temperature", "1e+300"},
+      {{.prompt = "a", .temperature = 1e300}, "temperature", "inf"},
       {{.prompt = "a", .topK = -1}, "top_k", "-1"},
       {{.prompt = "a", .topP = 1.5}, "top_p", "1.5"},
       {{.prompt = "a", .minP = 2}, "min_p", "2"},
@@ -97,7 +97,8 @@ TEST_F(ApiTest, ABadRequestIsRefusedByItsField) {
       {{.prompt = "a", .logprobs = 21}, "logprobs", "21"},
       {{.prompt = "a", .promptLogprobs = -1}, "prompt_logprobs", "-1"},
       {{.prompt = "a", .jsonSchema = R"({"dependentSchemas": {"a": {"type": "null"}}})"},
-       "json_schema", "dependentSchemas"}};
+       "json_schema",
+       "dependentSchemas"}};
   for (const Case &bad : cases)
     EXPECT_THAT([&] { answer(bad.request); }, failsAt(INGOT_REFUSED, bad.field, bad.message));
   for (const api::Request &request : {api::Request(), {.prompt = "a", .chat = kChat}})

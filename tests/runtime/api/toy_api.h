@@ -9,7 +9,8 @@
 
 namespace ingot::test {
 
-/// The toy model's tokens. "é" is Lead then Trail. The model likes each id more than the one before.
+/// The toy model's tokens. "é" is Lead then Trail. The model likes each id more than the one
+/// before.
 enum Token : int32_t { Bos, Eos, A, B, Open, Close, Lead, Trail, Think, EndThink, Padding };
 
 /// All that a stream gave.
@@ -29,7 +30,8 @@ struct Outcome {
 
 Outcome readToEnd(api::Stream &stream);
 
-/// A greedy request after "ab" that makes the toy model say these different tokens, round and round.
+/// A greedy request after "ab" that makes the toy model say these different tokens, round and
+/// round.
 api::Request saying(const std::vector<int32_t> &tokens, int64_t maxTokens);
 
 /// Keeps an engine's thread inside the first wake-up of a request, until it is released.
@@ -72,10 +74,9 @@ private:
 /// EXPECT_THAT([&] { ... }, failsAt(status, "field", "part of the message")).
 inline auto failsAt(ingot_status status, const std::string &field, const std::string &message) {
   using testing::Property;
-  return testing::Throws<api::Error>(
-      testing::AllOf(Property(&api::Error::status, status),
-                     Property(&api::Error::field, testing::StrEq(field)),
-                     Property(&api::Error::what, testing::HasSubstr(message))));
+  return testing::Throws<api::Error>(testing::AllOf(
+      Property(&api::Error::status, status), Property(&api::Error::field, testing::StrEq(field)),
+      Property(&api::Error::what, testing::HasSubstr(message))));
 }
 
 } // namespace ingot::test
