@@ -67,10 +67,14 @@ void addBpeTables(const BpeDefinition &definition, fb::text::TokenizerT &tokeniz
   bpe.fuse_unknown = definition.fuseUnknown;
 }
 
+void checkPoolSize(size_t bytes) {
+  if (bytes > kMaxPoolBytes)
+    refuse("the tokenizer's tokens take more than {}", formatBytes(kMaxPoolBytes));
+}
+
 fb::text::Slice addToPool(fb::text::TokenizerT &tokenizer, std::string_view bytes) {
   const size_t offset = tokenizer.pool.size();
-  if (offset + bytes.size() > kMaxPoolBytes)
-    refuse("the tokenizer's tokens take more than {}", formatBytes(kMaxPoolBytes));
+  checkPoolSize(offset + bytes.size());
   tokenizer.pool.insert(tokenizer.pool.end(), bytes.begin(), bytes.end());
   return {static_cast<uint32_t>(offset), static_cast<uint32_t>(bytes.size())};
 }

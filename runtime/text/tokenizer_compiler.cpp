@@ -58,6 +58,7 @@ AddedVocabulary numberAddedTokens(const text::TokenizerSource &source,
   AddedVocabulary added;
   auto nextId = static_cast<int32_t>(source.bpe.vocabulary.size());
   bool warned = false;
+  size_t patternBytes = 0;
   for (const DeclaredToken &token : source.added) {
     const std::optional<int32_t> known = source.bpe.find(token.content);
     const auto [entry, isNew] = added.idOf.emplace(token.content, known.value_or(nextId));
@@ -67,6 +68,8 @@ AddedVocabulary numberAddedTokens(const text::TokenizerSource &source,
                 describe(token.content), *token.id, entry->second);
     added.byId[entry->second] = {token, token.normalized ? normalizer.apply(token.content).text
                                                          : token.content};
+    patternBytes += added.byId[entry->second].pattern.size();
+    text::checkPoolSize(patternBytes); // Normalizing can multiply a token's size.
     if (token.special)
       added.special.insert(token.content);
   }

@@ -46,7 +46,7 @@ void readNormalizer(const Setting &component, TokenizerT &tokenizer) {
                                                               {"Prepend", Prepend},
                                                               {"Replace", Replace},
                                                               {"Strip", StripLeft}});
-  if (kind == StripLeft) {
+  if (kind == StripLeft) { // One component, but a step for each end.
     if (component["strip_left"].boolean(false))
       add(StripLeft);
     if (component["strip_right"].boolean(false))

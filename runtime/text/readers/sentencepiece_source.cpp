@@ -8,6 +8,7 @@
 #include "runtime/text/unicode.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 namespace ingot::text {
@@ -100,6 +101,7 @@ Json gemmaStages() {
 
 /// Matches any user-defined piece, the longest first. Empty if there is none.
 std::string userDefinedPattern(const std::vector<Piece> &pieces) {
+  constexpr std::string_view kOperators = R"(\^$.|?*+()[]{})";
   // In descending order, a piece comes before its prefixes.
   std::set<std::string_view, std::greater<>> symbols;
   for (const Piece &piece : pieces)
@@ -108,9 +110,11 @@ std::string userDefinedPattern(const std::vector<Piece> &pieces) {
   std::string pattern;
   for (const std::string_view symbol : symbols) {
     pattern += pattern.empty() ? "" : "|";
-    for (const char byte : symbol)
-      pattern.append(std::string_view(R"(\^$.|?*+()[]{})").find(byte) == symbol.npos ? "" : "\\") +=
-          byte;
+    for (const char byte : symbol) {
+      if (kOperators.find(byte) != kOperators.npos)
+        pattern += '\\';
+      pattern += byte;
+    }
   }
   return pattern;
 }
@@ -120,6 +124,7 @@ Json genericStages(const SentencePieceModel &model, const Setting &config) {
   std::vector<Json> normalizers;
   std::vector<Json> preTokenizers;
   if (model.removeExtraWhitespace) {
+    // The look-behind keeps a long run of spaces from being scanned once for each of them.
     normalizers.push_back(replace("Regex", R"(\A +|(?<! ) ++\z)", ""));
     normalizers.push_back(replace("Regex", " {2,}", " "));
   }
