@@ -62,8 +62,7 @@ void addBpeTables(const BpeDefinition &definition, fb::text::TokenizerT &tokeniz
     for (uint32_t byte = 0; byte < 256; ++byte)
       if (const std::optional<int32_t> id = definition.find(fallbackSpelling(byte)))
         bpe.fallback_bytes.emplace_back(byte, *id);
-  if (definition.unknownId)
-    bpe.unknown_id = *definition.unknownId;
+  bpe.unknown_id = definition.unknownId;
   bpe.fuse_unknown = definition.fuseUnknown;
 }
 
