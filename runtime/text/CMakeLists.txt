@@ -5,6 +5,10 @@ ingot_library(ingot_text
           pre_tokenizer.cpp regex.cpp stream_decoder.cpp tokenizer.cpp unicode.cpp
   LINK ingot_support ingot_tokenizer_schema PkgConfig::Oniguruma PkgConfig::Utf8proc)
 
+if(INGOT_RUNTIME_ONLY)
+  return()
+endif()
+
 # Apart from ingot_text, so that running a plan parses no JSON.
 ingot_library(ingot_tokenizer_compiler
   SOURCES bpe_tables.cpp readers/added_token_reader.cpp readers/bpe_reader.cpp
