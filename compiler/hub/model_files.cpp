@@ -28,8 +28,10 @@ std::set<std::string> shardsNamedBy(const std::filesystem::path &index) {
 
 void gatherTokenizer(const FileProvider &provide) {
   for (const char *file : {"tokenizer_config.json", "special_tokens_map.json", "added_tokens.json",
-                           "chat_template.jinja", "chat_template.json"})
+                           "chat_template.json"})
     provide(file, Need::Optional);
+  if (provide("chat_template.jinja", Need::Optional))
+    provide("additional_chat_templates/tool_use.jinja", Need::Optional);
   if (!provide("tokenizer.json", Need::IfItExists))
     for (const char *file : {"tokenizer.model", "merges.txt", "vocab.json"})
       provide(file, Need::Optional);

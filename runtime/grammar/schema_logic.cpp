@@ -22,6 +22,17 @@ Types typeOf(const Json &value) {
   return value.is_string() ? kString : value.is_boolean() ? kBoolean : kNull;
 }
 
+/// About what it costs to compare the value with another.
+uint64_t stepsToCompare(const Json &value) {
+  if (value.is_string())
+    return 1 + value.get_ref<const std::string &>().size() / 32;
+  uint64_t steps = 1;
+  if (value.is_structured())
+    for (const auto &item : value.items())
+      steps += stepsToCompare(item.value()) + item.key().size() / 32;
+  return steps;
+}
+
 template <typename Range>
 void narrow(Range &range, const Range &other) {
   range.least = std::max(range.least, other.least);
@@ -141,7 +152,7 @@ bool SchemaLogic::accepts(const Conjunction &all, const Json &value) {
 }
 
 bool SchemaLogic::accepts(const Shape &shape, const Json &value) {
-  budget_.spend(1 + shape.nodes.size());
+  budget_.spend((1 + shape.nodes.size()) * stepsToCompare(value));
   const Limits &limits = shape.limits;
   const auto omitsIt = [&](const SchemaNode *n) {
     return n->values && !n->values->contains(value);
@@ -163,7 +174,6 @@ bool SchemaLogic::accepts(const Shape &shape, const Json &value) {
 }
 
 bool SchemaLogic::acceptsParts(const Shape &shape, const Json &value) {
-  budget_.spend(shape.nodes.size() * value.size());
   if (value.is_array()) {
     for (size_t i = 0; i < value.size(); ++i)
       if (!accepts(shape.item(i), value[i]))

@@ -133,7 +133,7 @@ TEST_F(TorchFile, KeepsTensorsInsideTheirStorage) {
   const std::string huge = "\x8a\10\0\0\0\0\0\0\0\x40"s;
   EXPECT_EQ(asText(read(fileWith("K\1K\2\x85K\2\x85")).at("t").data), "xz");
   for (const std::string &layout : {"K\2K\2\x85K\2\x85"s, "K\4))"s, "K\1K\5\x85" + huge + "\x85",
-                                    "K\1" + huge + huge + "\x86K\0K\0\x86"s})
+                                    "K\1" + repeated(huge, 2) + "\x86K\0K\0\x86"s})
     EXPECT_THAT(reading(fileWith(layout)), isRefused("do not fit its storage of 4 bytes"));
   EXPECT_THAT(reading(fileWith("K\3K\2\x85J\xff\xff\xff\xff\x85")), isRefused("list of strides"));
   EXPECT_THAT(reading(fileWith("K\1K\2\x85)")), isRefused("list of strides"));

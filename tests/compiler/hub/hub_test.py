@@ -180,7 +180,11 @@ class Downloads(HubTest):
 
     def test_takes_side_files_and_older_tokenizers_without_weights(self) -> None:
         settings = ["config", "generation_config", "quantize_config", "hf_quant_config"]
-        for tokenizer in ["tokenizer.model"], ["vocab.json", "merges.txt", "chat_template.json"]:
+        templates = ["chat_template.jinja", "additional_chat_templates/tool_use.jinja"]
+        for tokenizer in (
+            ["tokenizer.model", *templates],
+            ["vocab.json", "merges.txt", "chat_template.json"],
+        ):
             files = dict.fromkeys([f"{name}.json" for name in settings] + tokenizer, b"{}")
             self.hub.push(files | {"model.safetensors": WEIGHTS})
             self.assertEqual(files_in(self.resolve(MODEL, "--no-weights")), files)

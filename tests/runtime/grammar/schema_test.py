@@ -49,7 +49,8 @@ CASES = [
     ({"enum": ["a", "bb", 3, 4.0, 4.5], "type": ["string", "integer"], "minLength": 2}, ["bb", 3]),
     ({"allOf": [record(a=NUMBER), record(a=INTEGER, b=STRING)]}, [{"a": 1, "b": ""}]),
     ({"oneOf": [record(t={"const": 1}, v=STRING), record(t={"const": 2})]}, [{"t": 2}]),
-    ({"oneOf": [pet("cat"), pet("dog")], "discriminator": {"propertyName": "kind"}}, [{"kind": "dog"}]),
+    ({"oneOf": [pet("cat"), pet("dog")], "discriminator": {"propertyName": "kind"}},
+     [{"kind": "dog"}]),
     ({"type": "number", "exclusiveMinimum": 0}, [1e-20, 0.5, 3e40]),
     ({"type": "number", "exclusiveMinimum": 0.1, "exclusiveMaximum": 0.10000000000000003}, []),
     ({"type": "integer", "exclusiveMinimum": 2**63, "maximum": 2**63 + 2}, [2**63 + 1]),
@@ -58,9 +59,9 @@ CASES = [
 ]  # fmt: skip
 
 PATTERNS = [
-    "", "ab", "^a", "b$", "^a|b$", "^(a|b1)*$", "^a{2}b{1,2}1{2,}$", r"^\d+(\.\d\d?)?$", "^[^a-b]+$",
+    "", "ab", "^a", "b$", "^a|b$", "^(a|b1)*$", "^a{2}b{1,2}1{2,}$", r"^\d+(\.\d\d?)?$",
     r"^[\w.-]{2,3}$", "^.é?$", "^(?:a?)*b+?$", r"^\S\s\D\W$", r'^["\\]\x61\u00e9?$', "(^a|1)(b|$)",
-    "^[à-\U0001f600]+$", "^(?P<n>a)[-1]$",
+    "^[^a-b]+$", "^[à-\U0001f600]+$", "^(?P<n>a)[-1]$",
 ]  # fmt: skip
 
 # ECMA-262's \s.

@@ -22,7 +22,7 @@ std::string walk(const ToyVocabulary &toy, const grammar::Grammar &grammar, std:
     if (ids.empty() || text.size() > kLongestWalk)
       refuse("a walk cannot end after {}", describe(text));
     std::vector<int32_t> closers;
-    for (const int32_t closer : {'"', ']', '}', 'n', '@', '.', ':'})
+    for (const uint8_t closer : {'"', ']', '}', 'n', '@', '.', ':'})
       if (std::ranges::binary_search(ids, closer))
         closers.push_back(closer);
     const bool closes = !closers.empty() && random() % 400 < std::min<size_t>(text.size(), 360);
