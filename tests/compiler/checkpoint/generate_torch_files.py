@@ -9,8 +9,9 @@ from pathlib import Path
 from unittest import mock
 
 import torch
-from generate_every_type import TYPES
 from safetensors.torch import save_file
+
+from tests.compiler.checkpoint.generate_every_type import TYPES
 
 FOLDER = Path(__file__).with_name("torch")
 
