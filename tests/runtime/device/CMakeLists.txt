@@ -4,8 +4,8 @@ target_compile_options(ingot_toy_steps PRIVATE -O0)
 target_link_options(ingot_toy_steps INTERFACE LINKER:--wrap=_Znwm)
 
 ingot_test(device_test
-  SOURCES cpu_executor_test.cpp host_cpu_test.cpp memory_size_test.cpp step_encoder_test.cpp
-          thread_pool_test.cpp
+  SOURCES cpu_executor_test.cpp host_cpu_test.cpp load_limits_test.cpp memory_size_test.cpp
+          step_encoder_test.cpp thread_pool_test.cpp
   LINK ingot_device ingot_run_main ingot_toy_plan ingot_toy_steps)
 # A fault in the thread pool shows as a hang.
 set_tests_properties(device_test PROPERTIES TIMEOUT 300)

@@ -1,4 +1,5 @@
 #include "runtime/device/cpu/host_cpu.h"
+#include "runtime/device/cpu/host_memory.h"
 #include "tests/support/scratch_folder.h"
 
 #include <gmock/gmock.h>
@@ -76,6 +77,27 @@ TEST_F(FakeSystem, FindsAVersion1QuotaInsideAContainer) {
   EXPECT_EQ(cgroupCpuQuota(root.path()), std::nullopt);
   put("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "300000\n");
   EXPECT_EQ(cgroupCpuQuota(root.path()), 3);
+}
+
+TEST_F(FakeSystem, AvailableMemoryIsWithinEveryVersion2Limit) {
+  EXPECT_EQ(availableHostBytes(root.path()), std::nullopt);
+  put("proc/meminfo", "MemTotal: 100 kB\nMemFree: 2 kB\nMemAvailable: 50 kB\n");
+  put("proc/self/cgroup", "0::/a/b\n");
+  put("sys/fs/cgroup/a/b/memory.max", "max\n");
+  EXPECT_EQ(availableHostBytes(root.path()), 51200);
+  put("sys/fs/cgroup/a/memory.max", "9000\n");
+  put("sys/fs/cgroup/a/memory.current", "8000\n");
+  put("sys/fs/cgroup/a/memory.stat", "anon 7000\ninactive_file 300\nactive_file 20\n");
+  EXPECT_EQ(availableHostBytes(root.path()), 1320);
+}
+
+TEST_F(FakeSystem, FindsAVersion1MemoryLimitInsideAContainer) {
+  put("proc/self/cgroup", "3:memory:/docker/abc\n");
+  put("sys/fs/cgroup/memory/memory.limit_in_bytes", "9000\n");
+  put("sys/fs/cgroup/memory/memory.usage_in_bytes", "9500\n");
+  EXPECT_EQ(availableHostBytes(root.path()), 0);
+  put("sys/fs/cgroup/memory/memory.stat", "inactive_file 1\ntotal_inactive_file 700\n");
+  EXPECT_EQ(availableHostBytes(root.path()), 200);
 }
 
 } // namespace

@@ -7,6 +7,8 @@
 
 #include <cfloat>
 #include <csignal>
+#include <filesystem>
+#include <fstream>
 #include <functional>
 #include <latch>
 
@@ -75,6 +77,27 @@ TEST(ThreadPool, WakesSleepingThreads) {
     std::array<int, 3> visits{};
     onEveryThread(pool, 3, [&](int thread) { ++visits[thread]; });
     EXPECT_THAT(visits, testing::Each(1));
+  }
+}
+
+/// Of this process, as the system sees them. A thread that spins or yields is not asleep.
+int countSleepingThreads() {
+  int sleeping = 0;
+  for (const auto &task : std::filesystem::directory_iterator("/proc/self/task")) {
+    std::string status;
+    std::getline(std::ifstream(task.path() / "stat"), status);
+    sleeping += status.substr(status.rfind(')') + 1).starts_with(" S") ? 1 : 0;
+  }
+  return sleeping;
+}
+
+TEST(ThreadPool, SleepsWhenIdle) {
+  constexpr int kThreads = 5;
+  ThreadPool pool(kThreads, 1);
+  onEveryThread(pool, kThreads, [](int) {});
+  for (int tries = 0; countSleepingThreads() < kThreads - 1; ++tries) {
+    ASSERT_LT(tries, 6000) << "the workers are still awake";
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
 }
 

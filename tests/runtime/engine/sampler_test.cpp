@@ -1,3 +1,4 @@
+#include "runtime/engine/logprobs.h"
 #include "runtime/engine/sampler.h"
 #include "tests/support/errors.h"
 
@@ -20,7 +21,7 @@ void normalize(std::vector<double> &weights) {
     weight /= sum;
 }
 
-/// transformers' three warpers, with a full sort. A logit of -infinity marks an id with no token.
+/// transformers' four warpers, with a full sort. A logit of -infinity marks an id with no token.
 std::vector<double> referenceProbabilities(const Logits &logits, const SamplingOptions &options) {
   std::vector<size_t> ascending(logits.size());
   std::iota(ascending.begin(), ascending.end(), 0);
@@ -40,6 +41,9 @@ std::vector<double> referenceProbabilities(const Logits &logits, const SamplingO
     if (cumulative <= 1 - options.topP)
       probabilities[id] = 0;
   }
+  const double least = options.minP * probabilities[ascending.back()];
+  for (double &probability : probabilities)
+    probability = probability < least ? 0 : probability;
   normalize(probabilities);
   return probabilities;
 }
@@ -62,16 +66,26 @@ RC_GTEST_PROP(Sampler, GivesEachTokenItsShareOfTheRandomRange, ()) {
   const Logits logits = pickLogits(700);
   const SamplingOptions options{.temperature = *rc::gen::element(0.3F, 1.0F, 2.5F),
                                 .topK = *rc::gen::element(0, 0, 1, 5, 40, 5000),
-                                .topP = *rc::gen::element(1.0F, 0.97F, 0.61F, 0.13F)};
+                                .topP = *rc::gen::element(1.0F, 0.97F, 0.61F, 0.13F),
+                                .minP = *rc::gen::element(0.0F, 0.0F, 0.05F, 0.5F, 1.0F)};
   const auto hasToken = [](size_t id) { return id % 97 != 3; };
+  // Shorter or longer than the vocabulary, or empty.
+  auto mask = *rc::gen::container<std::vector<uint32_t>>(
+      rc::gen::element(0U, ~0U, 0x80000001U, 0x5a5af00fU));
+  if (!mask.empty())
+    mask[0] |= 1;
   Logits masked = logits;
-  for (size_t id = 0; id < logits.size(); ++id)
-    masked[id] = hasToken(id) ? logits[id] : -INFINITY;
+  for (size_t id = 0; id < logits.size(); ++id) {
+    const bool allowed =
+        mask.empty() || (id / 32 < mask.size() && (mask[id / 32] & 1U << id % 32) != 0);
+    masked[id] = hasToken(id) && allowed ? logits[id] : -INFINITY;
+  }
   const std::vector<double> probabilities = referenceProbabilities(masked, options);
 
   Sampler sampler(static_cast<int32_t>(logits.size()), hasToken);
   const auto at = [&](double place) {
-    return sampler.sample(logits, options, static_cast<uint64_t>(place * 0x1p64));
+    return sampler.sample(logits, options, static_cast<uint64_t>(place * 0x1p64),
+                          {.allowed = mask});
   };
   constexpr double kMargin = 1e-5;
   double start = 0;
@@ -82,7 +96,7 @@ RC_GTEST_PROP(Sampler, GivesEachTokenItsShareOfTheRandomRange, ()) {
     RC_ASSERT(at(start + probabilities[id] - kMargin) == id);
   }
   for (const uint64_t extreme : {uint64_t{0}, UINT64_MAX})
-    RC_ASSERT(probabilities.at(sampler.sample(logits, options, extreme)) > 0);
+    RC_ASSERT(probabilities.at(sampler.sample(logits, options, extreme, {.allowed = mask})) > 0);
 }
 
 TEST(Sampler, NeverPicksAnIdWithoutAToken) {
@@ -103,6 +117,53 @@ TEST(Sampler, SurvivesExtremes) {
   }
   const Logits zeros = {-0.0F, 0.0F};
   EXPECT_EQ(samplerFor(zeros).sample(zeros, {}, 0), 0);
+}
+
+TEST(Adjustments, ApplyTheBiasAndThenEachPenalty) {
+  TokenHistory history(std::vector{3, 0, 1, 0});
+  for (const int32_t token : {2, 1, 2, 5})
+    history.addGenerated(token);
+  Logits logits = {4, -4, 6, -1, 8, 1};
+  adjustLogits(logits,
+               {.logitBias = {{3, 5}, {5, -INFINITY}},
+                .repetitionPenalty = 2,
+                .presencePenalty = 0.5,
+                .frequencyPenalty = 0.125},
+               history.entries());
+  EXPECT_EQ(logits, (Logits{2, -8.625, 2.25, 2, 8, -INFINITY}));
+}
+
+TEST(Adjustments, NeverOverflow) {
+  TokenHistory history(std::vector{0, 1});
+  Logits logits = {FLT_MAX, -FLT_MAX, -FLT_MAX};
+  adjustLogits(logits, {.logitBias = {{2, -FLT_MAX}}, .repetitionPenalty = FLT_TRUE_MIN},
+               history.entries());
+  EXPECT_THAT(logits, testing::ElementsAre(FLT_MAX, testing::Lt(0), -FLT_MAX));
+}
+
+RC_GTEST_PROP(Logprobs, AreTheLogSoftmaxInOrder, ()) {
+  const Logits logits = pickLogits(1500);
+  std::vector<bool> hasToken(logits.size());
+  std::vector<std::pair<float, int32_t>> ranking;
+  double sum = 0;
+  for (int32_t id = 0; id < std::ssize(logits); ++id) {
+    sum += std::exp(double{logits[id]});
+    hasToken[id] = id % 7 != 3;
+    if (hasToken[id])
+      ranking.emplace_back(-logits[id], id);
+  }
+  std::sort(ranking.begin(), ranking.end());
+
+  const int32_t count = *rc::gen::element(0, 1, 20, 2000);
+  std::vector<TokenLogprob> likeliest = {{-1, 0}};
+  Logprobs(logits).appendLikeliest(count, hasToken, likeliest);
+  RC_ASSERT(likeliest.size() == 1 + std::min<size_t>(count, ranking.size()));
+  RC_ASSERT(likeliest[0].token == -1);
+  for (size_t i = 1; i < likeliest.size(); ++i) {
+    const auto [negated, id] = ranking[i - 1];
+    RC_ASSERT(likeliest[i].token == id);
+    RC_ASSERT(std::abs(likeliest[i].logprob + negated + std::log(sum)) < 1e-5);
+  }
 }
 
 TEST(Sampler, RefusesLogitsThatAreNotFinite) {

@@ -104,6 +104,21 @@ TEST_P(GpuLoad, ShrinksAContextThatMayShrink) {
   EXPECT_EQ(load({.pool = {.leastContext = 13}})->limits().maxContext, 13);
 }
 
+TEST_P(GpuLoad, AServersPoolTakesAShareOfTheDevice) {
+  const auto pages = [&](std::optional<uint64_t> budget) {
+    const PoolRequest pool{.sequences = 1000, .fitToMemory = true, .memoryBytes = budget};
+    return load({.pool = pool})->limits().groups.at(0).pages;
+  };
+  constexpr uint64_t kHeadroom = uint64_t{512} << 20;
+  const uint64_t fixed = toy.program().weights_bytes + toy.program().arena_bytes;
+  // A page takes 128 bytes.
+  gpu.devices[0].freeBytes = kHeadroom + fixed + 12800;
+  EXPECT_EQ(pages(std::nullopt), 100);
+  EXPECT_EQ(pages(fixed + 6400), 50);
+  gpu.devices[0].totalBytes = 10000;
+  EXPECT_EQ(pages(std::nullopt), (9000 - fixed) / 128);
+}
+
 TEST_P(GpuLoad, UnifiedMemoryCountsThePageCacheAsFree) {
   const auto meminfo = toy.folder.write(
       "meminfo", "MemTotal: 900 kB\nMemFree: 100 kB\nHugePages_Total: 0\nMemAvailable: 103 kB\n");
