@@ -10,7 +10,7 @@
 namespace ingot {
 namespace {
 
-/// argmax finds the best block with vector instructions, then searches only that one.
+/// One pass of vector instructions finds each block's largest logit. Later passes skip most blocks.
 constexpr int32_t kBlockIds = 512;
 
 /// A device multiplies logits by 1 / temperature, which within these bounds stays a normal float.
@@ -72,26 +72,19 @@ int32_t Sampler::sample(std::span<const float> logits, const SamplingOptions &op
     total = keepHeavy(options.minP);
 
   __extension__ using Wide = unsigned __int128;
-  auto remaining = static_cast<uint64_t>(Wide{random} * total >> 64);
-  int32_t id = 0;
-  for (; remaining >= wholePart(weights_[id]); ++id)
-    remaining -= wholePart(weights_[id]);
-  return id;
+  return pick(static_cast<uint64_t>(Wide{random} * total >> 64));
 }
 
-int32_t Sampler::argmax(std::span<const float> logits, Infinity infinity) const {
-  int32_t bestKey = INT32_MIN;
-  int32_t best = 0;
-  for (const auto [begin, end] : blocks_) {
+int32_t Sampler::argmax(std::span<const float> logits, Infinity infinity) {
+  for (auto &[begin, end, largest] : blocks_) {
     const auto [key, allFinite] = findLargest(logits.subspan(begin, end - begin));
     if (!allFinite && infinity == Infinity::Refused)
       checkLogits(logits.subspan(begin), begin);
-    if (key > bestKey) {
-      bestKey = key;
-      best = begin;
-    }
+    largest = fromOrderKey(key);
   }
-  while (orderKey(logits[best]) != bestKey)
+  const Block &block = *std::ranges::max_element(blocks_, {}, &Block::largest);
+  int32_t best = block.begin;
+  while (logits[best] != block.largest)
     ++best;
   return best;
 }
@@ -113,10 +106,22 @@ int32_t Sampler::adjust(std::span<const float> logits, const SamplingOptions &op
 
 /// The smallest logit, if there are fewer than k.
 float Sampler::kthLargest(std::span<const float> logits, int32_t k) {
+  // Each of the k best blocks has a logit that reaches this, so a block below it has none that
+  // counts.
+  float floor = -INFINITY;
+  if (k <= std::ssize(blocks_)) {
+    heap_.resize(blocks_.size());
+    std::ranges::transform(blocks_, heap_.begin(), &Block::largest);
+    std::nth_element(heap_.begin(), heap_.begin() + k - 1, heap_.end(), std::greater());
+    floor = heap_[k - 1];
+  }
+
   // The k largest so far, with the smallest on top, so that most logits cost one comparison.
   heap_.clear();
   float threshold = -INFINITY;
-  for (const auto [begin, end] : blocks_) {
+  for (const auto [begin, end, largest] : blocks_) {
+    if (largest < floor)
+      continue;
     for (int32_t id = begin; id < end; ++id) {
       if (logits[id] <= threshold)
         continue;
@@ -138,8 +143,14 @@ float Sampler::kthLargest(std::span<const float> logits, int32_t k) {
 uint64_t Sampler::weigh(std::span<const float> logits, float most, float least, float temperature) {
   const float scale = std::min(std::numbers::log2e_v<float> / temperature, FLT_MAX);
   uint64_t total = 0;
-  for (const auto [begin, end] : blocks_)
-    total += weighLogits(logits.subspan(begin, end - begin), most, least, scale, &weights_[begin]);
+  weighed_.clear();
+  for (const Block &block : blocks_) {
+    if (block.largest < least)
+      continue;
+    weighed_.push_back(block);
+    total += weighLogits(logits.subspan(block.begin, block.end - block.begin), most, least, scale,
+                         &weights_[block.begin]);
+  }
   return total;
 }
 
@@ -152,11 +163,13 @@ uint64_t Sampler::keepNucleus(std::span<const float> logits, float topP, uint64_
   // The likeliest token weighs at least the average, so it stays.
   const uint64_t negligible = (total - wanted) / weights_.size();
   candidates_.clear();
-  for (int32_t id = 0; id < std::ssize(weights_); ++id) {
-    if (wholePart(weights_[id]) > negligible)
-      candidates_.push_back(id);
-    else
-      weights_[id] = 0;
+  for (const Block &block : weighed_) {
+    for (int32_t id = block.begin; id < block.end; ++id) {
+      if (wholePart(weights_[id]) > negligible)
+        candidates_.push_back(id);
+      else
+        weights_[id] = 0;
+    }
   }
 
   // Bisects by rank, in linear time. Those before `low` are kept and weigh `kept`, which is less
@@ -189,11 +202,24 @@ uint64_t Sampler::keepNucleus(std::span<const float> logits, float topP, uint64_
 uint64_t Sampler::keepHeavy(float minP) {
   const float least = minP * kFullWeight;
   uint64_t total = 0;
-  for (float &weight : weights_) {
-    weight = weight < least ? 0 : weight;
-    total += wholePart(weight);
+  for (const Block &block : weighed_) {
+    for (float &weight : std::span(weights_).subspan(block.begin, block.end - block.begin)) {
+      weight = weight < least ? 0 : weight;
+      total += wholePart(weight);
+    }
   }
   return total;
+}
+
+/// The id whose weight covers `place`, when all are laid end to end. It is less than their sum.
+int32_t Sampler::pick(uint64_t place) const {
+  for (auto block = weighed_.begin();; ++block) {
+    for (int32_t id = block->begin; id < block->end; ++id) {
+      if (place < wholePart(weights_[id]))
+        return id;
+      place -= wholePart(weights_[id]);
+    }
+  }
 }
 
 } // namespace ingot

@@ -41,23 +41,28 @@ public:
   bool permits(int32_t id, const DrawContext &context) const;
 
 private:
-  struct IdRange {
+  /// A short run of ids that have tokens.
+  struct Block {
     int32_t begin;
     int32_t end;
+    /// Its largest logit in the row that argmax() saw last.
+    float largest = 0;
   };
 
   enum class Infinity { Refused, Forbids };
 
-  int32_t argmax(std::span<const float> logits, Infinity infinity) const;
+  int32_t argmax(std::span<const float> logits, Infinity infinity);
   int32_t adjust(std::span<const float> logits, const SamplingOptions &options,
                  const DrawContext &context);
   float kthLargest(std::span<const float> logits, int32_t k);
   uint64_t weigh(std::span<const float> logits, float most, float least, float temperature);
   uint64_t keepNucleus(std::span<const float> logits, float topP, uint64_t total);
   uint64_t keepHeavy(float minP);
+  int32_t pick(uint64_t place) const;
 
-  /// The ids that have tokens, in short runs.
-  std::vector<IdRange> blocks_;
+  std::vector<Block> blocks_;
+  /// Those that weigh() did not rule out whole. Only their weights are set.
+  std::vector<Block> weighed_;
   std::vector<bool> hasToken_;
   /// The logits after bias, penalties and masks.
   std::vector<float> adjusted_;

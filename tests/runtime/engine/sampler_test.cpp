@@ -83,6 +83,8 @@ RC_GTEST_PROP(Sampler, GivesEachTokenItsShareOfTheRandomRange, ()) {
   const std::vector<double> probabilities = referenceProbabilities(masked, options);
 
   Sampler sampler(static_cast<int32_t>(logits.size()), hasToken);
+  // Leaves a weight on every id, which later draws must not see.
+  sampler.sample(Logits(logits.size()), {.temperature = 1}, 0);
   const auto at = [&](double place) {
     return sampler.sample(logits, options, static_cast<uint64_t>(place * 0x1p64),
                           {.allowed = mask});
