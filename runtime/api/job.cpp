@@ -114,6 +114,9 @@ std::unique_ptr<TokenConstraint> readConstraint(const Model &model, const ingot_
     return nullptr;
   endIds.insert(endIds.end(), model.endOfTextIds().begin(), model.endOfTextIds().end());
   const char *field = prompt.forcedCall ? "tools" : "json_schema";
+  if (endIds.empty())
+    refuseField(field, "needs an id to end the answer with, but {} has none. Give stop_token_ids.",
+                model.plan().name());
   return blaming(field, [&] {
     return constrain(
         prompt.forcedCall

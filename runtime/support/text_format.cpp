@@ -1,6 +1,7 @@
 #include "runtime/support/text_format.h"
 
 #include <fmt/core.h>
+#include <utf8proc.h>
 
 #include <array>
 
@@ -8,17 +9,17 @@ namespace ingot {
 
 std::string printable(std::string_view text) {
   std::string result;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const auto byte = static_cast<uint8_t>(text[i]);
-    const auto next = static_cast<uint8_t>(i + 1 < text.size() ? text[i + 1] : 0);
-    if (byte == 0xc2 && next >= 0x80 && next < 0xa0) { // The C1 controls, in UTF-8.
-      result += fmt::format("\\u{:04x}", next);
-      ++i;
-    } else if (byte < 0x20 || byte == 0x7f) {
-      result += fmt::format("\\x{:02x}", byte);
-    } else {
-      result += text[i];
-    }
+  while (!text.empty()) {
+    const auto *bytes = reinterpret_cast<const uint8_t *>(text.data());
+    int32_t code = 0;
+    const auto size = utf8proc_iterate(bytes, std::ssize(text), &code);
+    if (size < 0 || code < 0x20 || code == 0x7f)
+      result += fmt::format("\\x{:02x}", bytes[0]);
+    else if (code >= 0x80 && code < 0xa0) // The C1 controls.
+      result += fmt::format("\\u{:04x}", code);
+    else
+      result += text.substr(0, size);
+    text.remove_prefix(size < 0 ? 1 : size);
   }
   return result;
 }

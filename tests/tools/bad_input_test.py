@@ -292,7 +292,17 @@ class Usage(CommandTest):
 
     def test_help_and_version(self):
         overview = ingot("--help").stdout
-        for command in "compile run serve score tokenize bench dump verify doctor".split():
+        for command in [
+            "compile",
+            "run",
+            "serve",
+            "score",
+            "tokenize",
+            "bench",
+            "dump",
+            "verify",
+            "doctor",
+        ]:
             with self.subTest(command):
                 self.assertIn(command, overview)
                 self.assertIn("Usage", ingot(command, "--help").stdout)

@@ -72,7 +72,11 @@ class Run(CommandTest):
 
     def test_penalties_break_a_repetition(self):
         self.assertIn(" ha" * 6, GREEDY["text"])
-        for flags in ("--repetition-penalty", 9), ("--presence-penalty", 2), ("--frequency-penalty", 2):
+        for flags in (
+            ("--repetition-penalty", 9),
+            ("--presence-penalty", 2),
+            ("--frequency-penalty", 2),
+        ):
             with self.subTest(flags):
                 self.assertNotIn(" ha" * 6, sample("--top-k", 1, *flags))
 
@@ -84,7 +88,9 @@ class Run(CommandTest):
     def test_the_end_of_the_text_can_be_ignored(self):
         words = ("run", shared_plan("llama", "--exact"), "--prompt", "a", "--logit-bias", "1=100")
         self.assertIn("generated: 1 tokens", ingot(*words).stderr)
-        self.assertIn("generated: 9 tokens", ingot(*words, "--ignore-eos", "--max-tokens", 9).stderr)
+        self.assertIn(
+            "generated: 9 tokens", ingot(*words, "--ignore-eos", "--max-tokens", 9).stderr
+        )
 
     def test_a_schema_shapes_the_text(self):
         schema = new_folder() / "schema.json"

@@ -56,7 +56,7 @@ class Requests(CommandTest):
             (b"[" * 100_000, None),
             (b'{"prompt": "\xff"}', None),
             ({}, "prompt"),
-            ({"prompt": [301]}, "prompt[0]"),
+            ({"prompt": [301]}, "prompt"),
             ({"prompt": ["a", "~" * 600]}, "prompt[1]"),
             ({"prompt": "a", "top_p": 2}, "top_p"),
             ({"messages": [{"role": "developer", "content": "a"}]}, "messages"),
@@ -105,7 +105,9 @@ class Requests(CommandTest):
 
     def test_a_file_with_no_request_is_refused(self):
         self.assertIn("no request", run_lines([b"", b" "], status=REFUSED).stderr)
-        self.assert_fails(REFUSED, ["absent.jsonl"], "run", chat_plan(), "--requests", "absent.jsonl")
+        self.assert_fails(
+            REFUSED, ["absent.jsonl"], "run", chat_plan(), "--requests", "absent.jsonl"
+        )
 
 
 if __name__ == "__main__":

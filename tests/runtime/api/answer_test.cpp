@@ -200,6 +200,15 @@ TEST_F(ApiTest, ASchemaStartsAfterTheThinkingWhichCannotEndTheReply) {
               ElementsAre(B, EndThink, Open, Close, Eos));
 }
 
+TEST_F(ApiTest, ASchemaNeedsAnIdToEndWith) {
+  toy.metadata.model->end_of_text_ids.clear();
+  api::Request request = saying({Close, Open}, 9);
+  request.jsonSchema = R"({"type": "object"})";
+  EXPECT_THAT([&] { answer(request); }, failsAt(INGOT_REFUSED, "json_schema", "stop_token_ids"));
+  request.stopTokenIds = {B};
+  EXPECT_THAT(answer(request).ids, ElementsAre(Open, Close, B));
+}
+
 TEST_F(ApiTest, ASchemaThatTheTokensCannotSpellEndsThatRequestAlone) {
   api::Stream other = engine().submit(saying({A, B}, 20));
   const Outcome outcome = answer({.prompt = "a", .jsonSchema = R"({"type": "string"})"});

@@ -207,11 +207,11 @@ TEST_F(ApiTest, TheLogGoesToTheCallback) {
   engine();
   ingot_set_log_callback(INGOT_LOG_WARNING, keep, &lines);
   log::info("dropped");
-  log::warn("two\nlines");
+  log::warn("two\nlines: é\xc3");
   ingot_set_log_callback(INGOT_LOG_INFO, nullptr, nullptr);
   log::info("to standard error");
   EXPECT_THAT(lines, ElementsAre(testing::Pair(INGOT_LOG_INFO, HasSubstr("KV pool")),
-                                 testing::Pair(INGOT_LOG_WARNING, "two\\x0alines")));
+                                 testing::Pair(INGOT_LOG_WARNING, "two\\x0alines: é\\xc3")));
 }
 
 } // namespace
