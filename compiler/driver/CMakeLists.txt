@@ -3,6 +3,7 @@ ingot_library(ingot_chat_compiler
           sampling_defaults.cpp
   LINK ingot_chat ingot_checkpoint)
 
-ingot_mlir_library(ingot_driver SOURCES compile.cpp pipeline.cpp program_metadata.cpp
-  LINK ingot_chat_compiler ingot_codegen ingot_families ingot_frontend ingot_hub ingot_packing
-       ingot_text ingot_tokenizer_compiler)
+ingot_mlir_library(ingot_driver
+  SOURCES compile.cpp pipeline.cpp program_metadata.cpp source.cpp verdict.cpp
+  LINK ingot_chat_compiler ingot_codegen ingot_device ingot_families ingot_frontend ingot_hub
+       ingot_packing ingot_text ingot_tokenizer_compiler)

@@ -1,17 +1,14 @@
 #include "compiler/driver/compile.h"
 
 #include "compiler/checkpoint/end_of_text.h"
-#include "compiler/driver/chat_files.h"
 #include "compiler/driver/chat_metadata.h"
 #include "compiler/driver/pipeline.h"
 #include "compiler/driver/program_metadata.h"
 #include "compiler/driver/sampling_defaults.h"
-#include "compiler/families/describe_model.h"
-#include "compiler/hub/model_source.h"
+#include "compiler/driver/source.h"
+#include "compiler/driver/verdict.h"
 #include "compiler/packing/pack.h"
 #include "compiler/writer/atomic_file.h"
-#include "runtime/support/arithmetic.h"
-#include "runtime/support/error.h"
 #include "runtime/support/log.h"
 #include "runtime/support/progress.h"
 #include "runtime/support/version.h"
@@ -24,62 +21,6 @@ namespace ingot {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// Everything that comes from outside, checked before any code is generated.
-struct Source {
-  Source(const CompileOptions &options, bool needsTokenizer)
-      : folder(resolveModel(options.model,
-                            {.revision = options.revision,
-                             .weights = !options.syntheticWeights,
-                             .tokenizer = needsTokenizer && options.tokenizer.empty()})),
-        checkpoint(options.syntheticWeights ? std::nullopt
-                                            : std::optional(Checkpoint::open(folder.path))),
-        model(describeModel(folder.path, checkpoint ? &*checkpoint : nullptr, options.family)),
-        tokenizerFolder(options.tokenizer.empty() || options.tokenizer == "none"
-                            ? folder.path
-                            : fs::path(options.tokenizer)) {}
-
-  ModelFolder folder;
-  std::optional<Checkpoint> checkpoint;
-  spec::Model model;
-  fs::path tokenizerFolder;
-};
-
-/// A plan may live beside its checkpoint, but must not replace a part of it.
-void refuseOverwritingInput(const CompileOptions &options, const Source &source,
-                            const fs::path &output) {
-  constexpr std::array kSideFiles = {".json", ".jinja", ".model", ".txt"};
-  std::vector<fs::path> inputs;
-  if (source.checkpoint)
-    inputs = source.checkpoint->paths();
-  if (options.family)
-    inputs.push_back(*options.family);
-  if (options.chatTemplate != "none")
-    inputs.emplace_back(options.chatTemplate);
-  inputs.push_back(toolTemplatePath(source.tokenizerFolder));
-  std::error_code ignored;
-  for (const fs::path &folder : {source.folder.path, source.tokenizerFolder})
-    for (const fs::directory_entry &entry : fs::directory_iterator(folder, ignored))
-      if (llvm::is_contained(kSideFiles, entry.path().extension()))
-        inputs.push_back(entry.path());
-  for (const fs::path &input : inputs)
-    if (fs::equivalent(input, output, ignored))
-      fail(ErrorKind::Usage, "-o would overwrite the input {}. Name another file.", input.string());
-}
-
-void settleLimits(CompileOptions &options, const spec::Model &model) {
-  if (options.maxContext > model.maxContext)
-    fail(ErrorKind::Usage, "--max-context is {}, but the model's own context is {} tokens",
-         *options.maxContext, model.maxContext);
-  options.maxContext = options.maxContext.value_or(model.maxContext);
-  // Each sequence in a step brings at least one token.
-  options.maxBatch = std::min(options.maxBatch, options.maxStepTokens);
-  if (options.maxBatch * ceilDiv(*options.maxContext, options.pageTokens) > INT32_MAX)
-    fail(ErrorKind::Usage,
-         "{} sequences of {} tokens need too many pages. Lower --max-batch or "
-         "--max-context.",
-         options.maxBatch, *options.maxContext);
-}
 
 /// Empty where the plan is to have none.
 std::vector<uint8_t> readTokenizer(const CompileOptions &options, const Source &source) {
@@ -129,6 +70,7 @@ fb::PlanT describePlan(const CompileOptions &options, const Source &source, Byte
   plan.model = std::make_unique<fb::ModelT>();
   plan.model->name = source.folder.name;
   plan.model->revision = source.folder.revision;
+  plan.model->source_hash = source.hash();
   plan.model->family = source.model.family;
   plan.model->parameters = source.model.parameters;
   plan.model->layers = source.model.layers.size();
@@ -141,11 +83,7 @@ fb::PlanT describePlan(const CompileOptions &options, const Source &source, Byte
     plan.model->long_rope_after = source.model.longRopeAfter;
   plan.sampling = readSamplingDefaults(source.folder.path);
   addChat({options.chatTemplate, source.folder.path, source.tokenizerFolder, tokenizer}, plan);
-  plan.limits = std::make_unique<fb::LimitsT>();
-  plan.limits->max_context = *options.maxContext;
-  plan.limits->max_batch = options.maxBatch;
-  plan.limits->max_step_tokens = options.maxStepTokens;
-  plan.limits->page_tokens = options.pageTokens;
+  plan.limits = describeLimits(options);
   return plan;
 }
 
@@ -191,27 +129,51 @@ private:
   std::vector<std::pair<const kernels::Target *, uint32_t>> weights_;
 };
 
-void checkFlagsSuitTargets(const CompileOptions &options) {
-  if (options.exact && options.kvDtype != "f16")
-    fail(ErrorKind::Usage, "--exact keeps the KV cache in f32, so leave out --kv-dtype");
-  for (const kernels::Target &target : options.targets) {
-    if (target.gpu() && options.exact)
-      fail(ErrorKind::Usage, "--exact is for CPUs, but {} is a GPU", target.name());
-    if (target.gpu() && options.dtype == "f32")
-      fail(ErrorKind::Usage,
-           "{} multiplies 16-bit weights, not f32. Use --dtype auto, f16 or bf16.", target.name());
+/// Keeps back what is about to be logged again.
+class Quiet {
+public:
+  Quiet() {
+    for (const log::Level level : {log::Level::Warning, log::Level::Info, log::Level::Debug})
+      if (log::enabled(level))
+        before_ = level;
+    log::setLevel(log::Level::Error);
   }
+  Quiet(const Quiet &) = delete;
+  Quiet &operator=(const Quiet &) = delete;
+  ~Quiet() { log::setLevel(before_); }
+
+private:
+  log::Level before_ = log::Level::Error;
+};
+
+/// Fails, before any download, if the config alone says that the model cannot fit.
+void judgeConfig(const CompileOptions &options) {
+  const Quiet quiet;
+  const Source config(options, Source::Parts::Config);
+  // Only the tensors tell of some SqueezeLLM files, or that they are narrower than the config says.
+  const bool tensorsKnowBetter = config.model.format.empty() && config.hasWeightsAtHand();
+  if (!tensorsKnowBetter)
+    fitBudget(options, config.model);
+}
+
+/// Reads the model, and settles the limits.
+Source prepare(CompileOptions &options, Source::Parts parts, const fs::path &output) {
+  if (hasBudget(options) && !options.syntheticWeights)
+    judgeConfig(options);
+  Source source(options, parts);
+  source.refuseOverwriting(options, output);
+  if (hasBudget(options))
+    options.maxContext = fitBudget(options, source.model);
+  options = settleLimits(options, source.model);
+  return source;
 }
 
 } // namespace
 
 void compilePlan(CompileOptions options, const fs::path &output) {
-  checkFlagsSuitTargets(options);
   // An output that cannot be written should not cost a download first.
   std::ignore = AtomicFile(output);
-  const Source source(options, /*needsTokenizer=*/true);
-  refuseOverwritingInput(options, source, output);
-  settleLimits(options, source.model);
+  const Source source = prepare(options, Source::Parts::WeightsAndTokenizer, output);
   const std::vector<uint8_t> tokenizer = readTokenizer(options, source);
   fb::PlanT plan = describePlan(options, source, tokenizer);
 
@@ -226,6 +188,8 @@ void compilePlan(CompileOptions options, const fs::path &output) {
     auto [module, code, cubin] = pipeline.compile(target);
     fb::ProgramT &program =
         *plan.programs.emplace_back(describeProgram(*module, target, options.syntheticWeights));
+    if (!options.memoryBytes.empty())
+      program.memory_budget_bytes = options.memoryBytes.at(modules.size());
     program.code_segment = segments.add(fb::SegmentKind::Code, std::move(code));
     if (!cubin.empty())
       program.binary_segment = segments.add(fb::SegmentKind::Code, std::move(cubin));
@@ -240,10 +204,7 @@ void compilePlan(CompileOptions options, const fs::path &output) {
 }
 
 std::string printStage(CompileOptions options, Stage stage, const fs::path &output) {
-  checkFlagsSuitTargets(options);
-  const Source source(options, /*needsTokenizer=*/false);
-  refuseOverwritingInput(options, source, output);
-  settleLimits(options, source.model);
+  const Source source = prepare(options, Source::Parts::Weights, output);
   return Pipeline(source.model, options).print(stage);
 }
 

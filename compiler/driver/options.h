@@ -29,7 +29,9 @@ struct CompileOptions {
   /// "f16" or "int8".
   std::string kvDtype = "f16";
 
-  /// By default the model's own.
+  /// For each target: what --memory allows it. Empty without that flag.
+  std::vector<uint64_t> memoryBytes;
+  /// By default the model's own, or the longest that fits.
   std::optional<int64_t> maxContext;
   int64_t maxBatch = 64;
   int64_t maxStepTokens = 512;

@@ -17,6 +17,11 @@ public:
   /// The text of one stage, for the first target.
   std::string print(Stage stage);
 
+  /// At the `plan` stage, with no code: all that decides how much memory a plan takes.
+  mlir::OwningOpRef<mlir::ModuleOp> schedule(const kernels::Target &target) {
+    return lower(Stage::Plan, target);
+  }
+
   struct Compiled {
     /// At the `plan` stage, with each kernel's grid or launches.
     mlir::OwningOpRef<mlir::ModuleOp> module;

@@ -118,7 +118,7 @@ private:
     kernel.block_rows = grid ? grid.getBlockRows() : 1;
     kernel.columns = grid ? grid.getColumns() : 1;
     kernel.scratch_bytes = grid ? grid.getScratchBytes() : 0;
-    if (!grid)
+    if (op.getLaunches())
       for (auto [bucket, launch] :
            llvm::enumerate(op.getLaunches()->getAsRange<plan::LaunchAttr>()))
         add(bucket, launch);
@@ -211,6 +211,15 @@ std::unique_ptr<fb::ProgramT> describeProgram(ModuleOp module, const kernels::Ta
   program->target = describeTarget(target);
   const ProgramDescriber describer(module, target, synthetic, *program);
   return program;
+}
+
+std::unique_ptr<fb::LimitsT> describeLimits(const CompileOptions &options) {
+  auto limits = std::make_unique<fb::LimitsT>();
+  limits->max_context = *options.maxContext;
+  limits->max_batch = options.maxBatch;
+  limits->max_step_tokens = options.maxStepTokens;
+  limits->page_tokens = options.pageTokens;
+  return limits;
 }
 
 SmallVector<llm::WeightOp> weightsInOrder(ModuleOp module) {

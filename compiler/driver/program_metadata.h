@@ -1,5 +1,6 @@
 #pragma once
 
+#include "compiler/driver/options.h"
 #include "dialects/plan/plan.h"
 #include "kernels/target.h"
 #include "runtime/plan/plan_generated.h"
@@ -14,5 +15,8 @@ std::unique_ptr<fb::ProgramT> describeProgram(mlir::ModuleOp module, const kerne
 
 /// The module's weights, in the order of their offsets. Each starts where the last one ends.
 llvm::SmallVector<llm::WeightOp> weightsInOrder(mlir::ModuleOp module);
+
+/// The limits must be settled.
+std::unique_ptr<fb::LimitsT> describeLimits(const CompileOptions &options);
 
 } // namespace ingot

@@ -23,21 +23,21 @@ constexpr std::array<Architecture, 10> kArchitectures = {{
     {"gfx1100", Wmma, 64 * kKib, 0, kRocm6},
 }};
 
-/// Nominal figures. The first card of an architecture is its default. An MI250X is two such
-/// devices.
+/// Nominal figures, less the memory that ECC takes. The first card of an architecture is its
+/// default. An MI250X is two such devices.
 constexpr std::array<Card, 17> kCards = {{
     {"a100", "sm_80", 108, 80, 2039},
     {"a100-40gb", "sm_80", 108, 40, 1555},
     {"rtx3090", "sm_86", 82, 24, 936},
-    {"a10", "sm_86", 72, 24, 600},
+    {"a10", "sm_86", 72, 22, 600},
     {"rtx3060", "sm_86", 28, 12, 360},
     {"agx-orin", "sm_87", 16, 64, 204},
-    {"l40s", "sm_89", 142, 48, 864},
+    {"l40s", "sm_89", 142, 45, 864},
     {"rtx4090", "sm_89", 128, 24, 1008},
-    {"l4", "sm_89", 58, 24, 300},
+    {"l4", "sm_89", 58, 22, 300},
     {"h100", "sm_90", 132, 80, 3350},
-    {"h200", "sm_90", 132, 141, 4800},
-    {"b200", "sm_100", 148, 180, 7700},
+    {"h200", "sm_90", 132, 140, 4800},
+    {"b200", "sm_100", 148, 179, 7700},
     {"rtx5090", "sm_120", 170, 32, 1792},
     {"mi250x", "gfx90a", 110, 64, 1638},
     {"mi210", "gfx90a", 104, 64, 1638},

@@ -51,6 +51,8 @@ struct Target {
   Architecture architecture;
   /// What grids are sized for: the named card, or else the architecture's first.
   Card card;
+
+  bool namesCard() const { return name == card.name; }
 };
 
 /// From a value of --target.

@@ -1,7 +1,8 @@
 ingot_library(ingot_device
-  SOURCES device_choice.cpp load_limits.cpp step_encoder.cpp synthetic_weights.cpp
+  SOURCES device_choice.cpp load_limits.cpp memory_use.cpp step_encoder.cpp synthetic_weights.cpp
           cpu/cgroup.cpp cpu/code_library.cpp cpu/cpu_executor.cpp cpu/host_cpu.cpp
-          cpu/host_memory.cpp cpu/program_choice.cpp cpu/program_memory.cpp cpu/thread_pool.cpp
+          cpu/host_memory.cpp cpu/program_choice.cpp cpu/program_memory.cpp cpu/read_bandwidth.cpp
+          cpu/thread_pool.cpp
           gpu/compatibility.cpp gpu/device_memory.cpp gpu/driver.cpp gpu/driver_library.cpp
           gpu/gpu_executor.cpp gpu/kernel_module.cpp gpu/launcher.cpp gpu/weight_upload.cpp
   LINK ingot_plan Threads::Threads ${CMAKE_DL_LIBS})

@@ -16,29 +16,6 @@ int32_t mostPages(std::span<const CacheGroupLimits> groups) {
   return groups.empty() ? 0 : std::ranges::max(groups, {}, &CacheGroupLimits::pages).pages;
 }
 
-/// `pages` in each group, or as many as the windows of `sequences` and one step can use.
-Groups sizeGroups(const Plan &plan, const fb::Program &program, int64_t pages, int64_t sequences) {
-  const int64_t pageTokens = plan.limits().page_tokens();
-  Groups groups;
-  for (const fb::CacheGroup *group : list(program.cache_groups())) {
-    CacheGroupLimits &sized = groups.emplace_back();
-    if (group->window_tokens() < plan.limits().max_context())
-      sized.windowTokens = static_cast<int32_t>(group->window_tokens());
-    // Each sequence's part of a step may end in a page of its own.
-    const int64_t usable = sized.windowTokens == 0
-                               ? pages
-                               : sequences * (sized.pagesInWindow(pageTokens) + int64_t{1}) +
-                                     plan.limits().max_step_tokens() / pageTokens;
-    // Kernels address a token's slot in the pool with an int32.
-    if (std::min(pages, usable) > INT32_MAX / pageTokens)
-      fail(ErrorKind::DoesNotFit,
-           "{} pages of {} tokens exceed the KV pool's limit of {} tokens. Ask for fewer.", pages,
-           pageTokens, INT32_MAX);
-    sized.pages = static_cast<int32_t>(std::min(pages, usable));
-  }
-  return groups;
-}
-
 bool fits(const fb::Program &program, const Groups &groups, uint64_t bytes) {
   return fixedBytes(program) + poolBytes(program, groups) <= bytes;
 }
@@ -70,16 +47,18 @@ int64_t pagesThatFit(const fb::Program &program, const Groups &most, uint64_t by
 
 /// `supply` says where `bytes` comes from, and `remedy` how to get more.
 void checkFit(const Plan &plan, const fb::Program &program, const ExecutorLimits &limits,
-              uint64_t bytes, std::string_view supply, std::string_view remedy) {
-  if (fits(program, limits.groups, bytes))
+              uint64_t reserve, uint64_t bytes, std::string_view supply, std::string_view remedy) {
+  const uint64_t room = bytes - std::min(bytes, reserve);
+  if (fits(program, limits.groups, room))
     return;
   const uint64_t pool = poolBytes(program, limits.groups);
-  const int64_t tokens = pagesThatFit(program, limits.groups, bytes) * limits.pageTokens;
+  const int64_t tokens = pagesThatFit(program, limits.groups, room) * limits.pageTokens;
   fail(ErrorKind::DoesNotFit,
-       "{} needs {} (weights {}, arena {}, KV for {} tokens {}), but {}. {}, or {}.", plan.name(),
-       formatBytes(fixedBytes(program) + pool), formatBytes(program.weights_bytes()),
-       formatBytes(program.arena_bytes()), mostPages(limits.groups) * limits.pageTokens,
-       formatBytes(pool), supply, remedy,
+       "{} needs {} (weights {}, arena {}, KV for {} tokens {}{}), but {}. {}, or {}.", plan.name(),
+       formatBytes(fixedBytes(program) + pool + reserve), formatBytes(program.weights_bytes()),
+       formatBytes(fixedBytes(program) - program.weights_bytes()),
+       mostPages(limits.groups) * limits.pageTokens, formatBytes(pool),
+       reserve != 0 ? ", reserve " + formatBytes(reserve) : "", supply, remedy,
        tokens == 0 ? "recompile with --quantize or a lower --max-step-tokens"
                    : fmt::format("lower --max-context: KV for {} tokens fits", tokens));
 }
@@ -99,8 +78,7 @@ int64_t chooseContext(const Plan &plan, const fb::Program &program, const PoolRe
     return asked;
 
   const int64_t sequences = request.fitToMemory ? 1 : request.sequences;
-  const Groups needed =
-      sizeGroups(plan, program, ceilDiv(asked, compiled.page_tokens()) * sequences, sequences);
+  const Groups needed = groupsFor(compiled, program, asked, sequences);
   if (fits(program, needed, bytes))
     return asked;
   const int64_t fitting = pagesThatFit(program, needed, bytes) / sequences * compiled.page_tokens();
@@ -109,11 +87,20 @@ int64_t chooseContext(const Plan &plan, const fb::Program &program, const PoolRe
 
 } // namespace
 
+std::optional<uint64_t> budgetOf(const PoolRequest &request, const fb::Program &program) {
+  if (request.memoryBytes || program.memory_budget_bytes() == 0)
+    return request.memoryBytes;
+  return program.memory_budget_bytes();
+}
+
 ExecutorLimits chooseLimits(const Plan &plan, const fb::Program &program,
-                            const PoolRequest &request, uint64_t roomBytes) {
+                            const PoolRequest &request, uint64_t roomBytes, int threads) {
   const fb::Limits &compiled = plan.limits();
   const int64_t pageTokens = compiled.page_tokens();
-  const uint64_t bytes = std::min(roomBytes, request.memoryBytes.value_or(roomBytes));
+  const std::optional<uint64_t> budget = budgetOf(request, program);
+  const uint64_t reserve = reserveBytes(plan.metadata(), program, threads);
+  const uint64_t bytes =
+      budget ? std::min(roomBytes, *budget - std::min(*budget, reserve)) : roomBytes;
   const int64_t context = chooseContext(plan, program, request, bytes);
   const int64_t contextPages = ceilDiv(context, pageTokens);
   int64_t pages =
@@ -121,9 +108,9 @@ ExecutorLimits chooseLimits(const Plan &plan, const fb::Program &program,
   if (request.fitToMemory)
     pages = std::min(pages, INT32_MAX / pageTokens);
 
-  Groups groups = sizeGroups(plan, program, pages, request.sequences);
+  Groups groups = sizeGroups(plan.limits(), program, pages, request.sequences);
   if (request.fitToMemory)
-    groups = cutToFit(program, groups, sizeGroups(plan, program, contextPages, 1), bytes);
+    groups = cutToFit(program, groups, sizeGroups(plan.limits(), program, contextPages, 1), bytes);
   ExecutorLimits limits{.vocabSize = static_cast<int32_t>(plan.model().vocab_size()),
                         .maxContext = static_cast<int32_t>(context),
                         .maxBatch = static_cast<int32_t>(compiled.max_batch()),
@@ -132,40 +119,15 @@ ExecutorLimits chooseLimits(const Plan &plan, const fb::Program &program,
                         .longRopeAfter = static_cast<int32_t>(
                             std::min<uint32_t>(plan.model().long_rope_after(), INT32_MAX)),
                         .groups = std::move(groups)};
-  if (request.memoryBytes)
-    checkFit(plan, program, limits, *request.memoryBytes,
-             "the budget is " + formatBytes(*request.memoryBytes), "Raise --memory");
+  if (budget)
+    checkFit(
+        plan, program, limits, reserve, *budget,
+        fmt::format("{} budget is {}", request.memoryBytes ? "the" : "its", formatBytes(*budget)),
+        "Raise --memory");
   if (const int64_t asked = request.maxContext.value_or(compiled.max_context()); context < asked)
     log::info("the context is lowered from {} to {} tokens, for lack of device memory", asked,
               context);
   return limits;
-}
-
-uint64_t fixedBytes(const fb::Program &program) {
-  return program.weights_bytes() + program.arena_bytes();
-}
-
-uint64_t poolBytes(const fb::Program &program, std::span<const CacheGroupLimits> groups) {
-  int64_t total = 0;
-  for (const fb::Cache *cache : list(program.caches())) {
-    const int32_t pages = groups[cache->group()].pages;
-    if (int64_t bytes = 0; __builtin_mul_overflow(cache->page_bytes(), pages, &bytes) ||
-                           __builtin_add_overflow(total, bytes, &total))
-      fail(ErrorKind::DoesNotFit, "a KV pool of {} pages of {} cannot be addressed. Ask for less.",
-           pages, formatBytes(bytesPerPage(program)));
-  }
-  return total;
-}
-
-std::vector<uint64_t> cacheOffsets(const fb::Program &program,
-                                   std::span<const CacheGroupLimits> groups) {
-  std::vector<uint64_t> offsets;
-  uint64_t next = 0;
-  for (const fb::Cache *cache : list(program.caches())) {
-    offsets.push_back(next);
-    next += cache->page_bytes() * groups[cache->group()].pages;
-  }
-  return offsets;
 }
 
 void reportPool(const fb::Program &program, const ExecutorLimits &limits,
@@ -186,9 +148,21 @@ void reportPool(const fb::Program &program, const ExecutorLimits &limits,
 void checkFreeMemory(const Plan &plan, const fb::Program &program, const ExecutorLimits &limits,
                      uint64_t freeBytes, uint64_t totalBytes) {
   checkFit(
-      plan, program, limits, freeBytes,
+      plan, program, limits, 0, freeBytes,
       fmt::format("the device has {} free of {}", formatBytes(freeBytes), formatBytes(totalBytes)),
       "Use a device with more free memory");
+}
+
+void checkFreeHostMemory(const Plan &plan, const fb::Program &program, const ExecutorLimits &limits,
+                         uint64_t freeBytes) {
+  // Weights that are mapped can be read again, so they run, if slowly, in any room.
+  const uint64_t mapped = program.weights_segment() ? program.weights_bytes() : 0;
+  const std::string supply = formatBytes(freeBytes) + " is free, within any cgroup's limit";
+  checkFit(plan, program, limits, 0, freeBytes + mapped, "only " + supply, "Free some memory");
+  if (!fits(program, limits.groups, freeBytes))
+    log::warn("{} needs {}, but only {}. It will be slow, as its weights cannot stay in memory.",
+              plan.name(), formatBytes(fixedBytes(program) + poolBytes(program, limits.groups)),
+              supply);
 }
 
 uint64_t tokensThatFit(const Plan &plan, const fb::Program &program, uint64_t bytes) {

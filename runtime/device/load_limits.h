@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/device/executor.h"
+#include "runtime/device/memory_use.h"
 #include "runtime/plan/plan.h"
 
 #include <optional>
@@ -22,23 +22,17 @@ struct PoolRequest {
   /// For a server: the pool shrinks, as far as one sequence, to `memoryBytes` or else to a share of
   /// the device's memory. The choice is logged.
   bool fitToMemory = false;
-  /// A budget for the weights, the arena and the pool together.
+  /// A budget for all of MemoryUse. The default is the plan's, if it has one.
   std::optional<uint64_t> memoryBytes{};
 };
+
+std::optional<uint64_t> budgetOf(const PoolRequest &request, const fb::Program &program);
 
 /// What may shrink does so until the weights, the arena and the pool fit in both `roomBytes` and
 /// the request's budget. Refuses a context beyond the plan's, and a pool beyond the budget.
 ExecutorLimits chooseLimits(const Plan &plan, const fb::Program &program,
-                            const PoolRequest &request, uint64_t roomBytes = UINT64_MAX);
-
-/// The weights and the arena.
-uint64_t fixedBytes(const fb::Program &program);
-
-uint64_t poolBytes(const fb::Program &program, std::span<const CacheGroupLimits> groups);
-
-/// Where each of the program's caches starts in the pool.
-std::vector<uint64_t> cacheOffsets(const fb::Program &program,
-                                   std::span<const CacheGroupLimits> groups);
+                            const PoolRequest &request, uint64_t roomBytes = UINT64_MAX,
+                            int threads = 0);
 
 /// Logs the pool's size: as information if memory decided it, and otherwise for debugging.
 void reportPool(const fb::Program &program, const ExecutorLimits &limits,
@@ -48,6 +42,10 @@ void reportPool(const fb::Program &program, const ExecutorLimits &limits,
 /// free of its `totalBytes`.
 void checkFreeMemory(const Plan &plan, const fb::Program &program, const ExecutorLimits &limits,
                      uint64_t freeBytes, uint64_t totalBytes);
+
+/// The same for a CPU, but it only warns where mapped weights are what does not fit.
+void checkFreeHostMemory(const Plan &plan, const fb::Program &program, const ExecutorLimits &limits,
+                         uint64_t freeBytes);
 
 /// How many tokens fit in every cache, windows aside, in `bytes` beside the weights and the arena.
 uint64_t tokensThatFit(const Plan &plan, const fb::Program &program, uint64_t bytes);

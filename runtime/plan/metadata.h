@@ -41,7 +41,7 @@ inline const char *deviceKindName(fb::DeviceKind kind) {
 constexpr uint64_t valueBytes(fb::FillKind kind) {
   if (kind == fb::FillKind::RandomBytes)
     return 1;
-  return kind == fb::FillKind::F32 ? 4 : 2;
+  return kind == fb::FillKind::F32 || kind == fb::FillKind::Indices ? 4 : 2;
 }
 
 /// Null if the program has no output of that name.

@@ -15,6 +15,7 @@ namespace {
 /// Commands that are programs of their own, so that the others load none of their libraries.
 constexpr std::array kOtherPrograms = {
     std::pair("compile", "Compile a model into a plan"),
+    std::pair("check", "Say whether a model is supported, and whether it fits"),
     std::pair("serve", "Serve a plan or a model through OpenAI's HTTP API")};
 
 ingot_logit_bias parseLogitBias(const std::string &text) {

@@ -31,16 +31,15 @@ int32_t wantedItems(const CpuOptions &options) {
   return kItemsPerThread * options.threads;
 }
 
-/// Pages are committed as they are touched, so only a pool that a server will fill needs a bound.
-uint64_t roomBytes(const fb::Program &program, const PoolRequest &pool) {
-  const std::optional<uint64_t> available =
-      pool.fitToMemory && !pool.memoryBytes ? availableHostBytes() : std::nullopt;
-  if (!available)
-    return UINT64_MAX;
+/// A pool that a server will fill takes half of what is spare, unless it has a budget.
+uint64_t roomBytes(const Plan &plan, const fb::Program &program, const PoolRequest &pool,
+                   uint64_t available) {
   // Weights are mapped, so they run, if slowly, even where they leave nothing.
   constexpr uint64_t kLeastShare = 8;
-  const uint64_t spare = *available - std::min(*available, fixedBytes(program));
-  return fixedBytes(program) + std::max(spare / 2, *available / kLeastShare);
+  const uint64_t taken = fixedBytes(program) + reserveBytes(plan.metadata(), program);
+  const uint64_t spare = available - std::min(available, taken);
+  const uint64_t share = pool.fitToMemory && !budgetOf(pool, program) ? spare / 2 : spare;
+  return fixedBytes(program) + std::max(share, available / kLeastShare);
 }
 
 /// A dispatch with everything looked up.
@@ -153,8 +152,12 @@ std::unique_ptr<Executor> makeCpuExecutor(const Plan &plan, const CpuOptions &op
     fail(ErrorKind::Usage, "the thread count is {}, not from 1 to {}", options.threads,
          kMaxThreads);
   const fb::Program &program = chooseCpuProgram(plan, options.host);
-  const ExecutorLimits limits =
-      chooseLimits(plan, program, options.pool, roomBytes(program, options.pool));
+  const std::optional<uint64_t> available = availableHostBytes(options.systemRoot);
+  const ExecutorLimits limits = chooseLimits(
+      plan, program, options.pool,
+      available ? roomBytes(plan, program, options.pool, *available) : UINT64_MAX, options.threads);
+  if (available)
+    checkFreeHostMemory(plan, program, limits, *available);
   log::debug("running target {} on {} threads", view(program.target()->name()), options.threads);
   reportPool(program, limits, options.pool);
   return std::make_unique<CpuExecutor>(plan, program, limits, options);

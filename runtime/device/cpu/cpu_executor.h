@@ -19,6 +19,8 @@ struct CpuOptions {
   int threads = defaultThreadCount();
   AttentionSplit split = AttentionSplit::WhenThreadsWouldIdle;
   HostCpu host = detectHostCpu();
+  /// Where proc/ and sys/ say how much memory is free.
+  std::filesystem::path systemRoot = "/";
 };
 
 /// Loads the plan's code, which from then on runs with this process's rights. The executor keeps

@@ -1,28 +1,13 @@
 #include "runtime/device/cpu/program_memory.h"
 
-#include "runtime/device/load_limits.h"
+#include "runtime/device/memory_use.h"
 #include "runtime/device/synthetic_weights.h"
-#include "runtime/support/arithmetic.h"
-
-#include <algorithm>
 
 namespace ingot {
-namespace {
-
-uint64_t scratchStride(const fb::Program &program) {
-  // Prefetchers stop at a page's end, so whole pages keep them out of the next thread's scratch.
-  constexpr int64_t kPageBytes = 4096;
-  uint64_t most = 1;
-  for (const fb::Kernel *kernel : list(program.kernels()))
-    most = std::max(most, kernel->scratch_bytes());
-  return roundUp(static_cast<int64_t>(most), kPageBytes);
-}
-
-} // namespace
 
 ProgramMemory::ProgramMemory(const Plan &plan, const fb::Program &program,
                              std::span<const CacheGroupLimits> groups, int threads)
-    : program_(program), scratchStride_(scratchStride(program)),
+    : program_(program), scratchStride_(scratchBytes(program)),
       arena_(MemoryMap::ofZeros(program.arena_bytes(), "the activation arena")),
       step_(MemoryMap::ofZeros(program.step_bytes(), "the step buffer")),
       scratch_(MemoryMap::ofZeros(scratchStride_ * threads, "the threads' scratch")),

@@ -14,7 +14,7 @@ namespace {
 constexpr uint64_t kLargestCopiedGap = 8192;
 
 /// What a pool that shrinks to fit leaves free, for the code, the graphs and rounding.
-constexpr uint64_t kHeadroomBytes = uint64_t{512} << 20;
+constexpr uint64_t kHeadroomBytes = uint64_t{256} << 20;
 
 /// The host's copy of an output that has a row for each row of logits.
 class OutputCopy {
@@ -191,9 +191,10 @@ private:
   mutable std::string failure_;
 };
 
-uint64_t roomBytes(const GpuInfo &gpu, const PoolRequest &pool, uint64_t freeBytes) {
+uint64_t roomBytes(const GpuInfo &gpu, const fb::Program &program, const PoolRequest &pool,
+                   uint64_t freeBytes) {
   const uint64_t room = freeBytes - std::min(freeBytes, kHeadroomBytes);
-  if (!pool.fitToMemory || pool.memoryBytes)
+  if (!pool.fitToMemory || budgetOf(pool, program))
     return room;
   return std::min(room, gpu.totalBytes / 10 * 9);
 }
@@ -207,7 +208,7 @@ std::unique_ptr<Executor> makeGpuExecutor(const Plan &plan, const GpuDriver &dri
     std::unique_ptr<GpuContext> context = driver.open(gpu.ordinal);
     const uint64_t freeBytes = usableFreeBytes(*context, gpu);
     const ExecutorLimits limits =
-        chooseLimits(plan, program, options.pool, roomBytes(gpu, options.pool, freeBytes));
+        chooseLimits(plan, program, options.pool, roomBytes(gpu, program, options.pool, freeBytes));
     checkFreeMemory(plan, program, limits, freeBytes, gpu.totalBytes);
     log::debug("running target {} on {} ({})", view(program.target()->name()), gpu.label(),
                gpu.name);

@@ -168,8 +168,8 @@ typedef struct ingot_engine_options {
   size_t size;
   const char *device; /**< "cpu", "cuda[:N]" or "hip[:N]". Default: the best one present. */
   int64_t threads;    /**< On a CPU. Default: one for each core that the process may use. */
-  /** The budget for weights, activations and KV, in bytes or as a fraction of the device's memory.
-   *  Default: most of what is free. */
+  /** The budget for weights, activations, KV and a reserve, in bytes or as a fraction of the
+   * device's memory. Default: most of what is free. */
   uint64_t memory_bytes;
   double memory_fraction;
   /** The longest sequence. Default: the plan's, or less if memory is short. */

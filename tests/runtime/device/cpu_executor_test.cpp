@@ -107,11 +107,33 @@ TEST_F(CpuExecutorTest, SizesThePoolWithinThePlanAndTheBudget) {
               failsWith(ErrorKind::DoesNotFit, "limit"));
   EXPECT_THAT([&] { load({.threads = 0}); }, failsWith(ErrorKind::Usage, "thread count is 0"));
 
-  // Three pages of 64 bytes in each of two caches.
-  const uint64_t needed = toy.program().weights_bytes + toy.program().arena_bytes + 384;
+  // Three pages of 64 bytes in each of two caches, and the reserve.
+  const uint64_t needed = toy.program().weights_bytes + toy.program().arena_bytes +
+                          toy.program().step_bytes + 384 + (uint64_t{64} << 20) +
+                          uint64_t{256} * toy::kVocabSize;
   EXPECT_NO_THROW(load({.pool = {.maxContext = 9, .memoryBytes = needed}}));
   EXPECT_THAT([&] { load({.pool = {.maxContext = 9, .memoryBytes = needed - 1}}); },
               failsWith(ErrorKind::DoesNotFit, "KV for 8 tokens fits"));
+
+  // The plan's own budget holds until another is given.
+  toy.program().memory_budget_bytes = needed;
+  EXPECT_THAT([&] { load(); }, failsWith(ErrorKind::DoesNotFit, "its budget is"));
+  EXPECT_EQ(load({.pool = {.leastContext = 1}})->limits().maxContext, 12);
+  EXPECT_NO_THROW(load({.pool = {.memoryBytes = 2 * needed}}));
+}
+
+TEST_F(CpuExecutorTest, ChecksFreeMemoryWithinTheCgroupBeforeItAllocates) {
+  const std::filesystem::path root = toy.folder.path();
+  std::filesystem::create_directories(root / "proc/self");
+  std::filesystem::create_directories(root / "sys/fs/cgroup/box");
+  toy.folder.write("proc/meminfo", "MemAvailable: 8000000 kB\n");
+  toy.folder.write("proc/self/cgroup", "0::/box\n");
+  const uint64_t unmapped = toy.program().arena_bytes + toy.program().step_bytes + 384;
+  const CpuOptions options{.pool = {.maxContext = 9}, .systemRoot = root};
+  toy.folder.write("sys/fs/cgroup/box/memory.max", std::to_string(unmapped));
+  EXPECT_NO_THROW(load(options));
+  toy.folder.write("sys/fs/cgroup/box/memory.max", std::to_string(unmapped - 1));
+  EXPECT_THAT([&] { load(options); }, failsWith(ErrorKind::DoesNotFit, "cgroup's limit"));
 }
 
 class ProgramChoice : public testing::Test {

@@ -81,13 +81,15 @@ TEST_P(GpuLoad, NamesTheKernelOfAGraphThatCannotBeBuilt) {
 
 TEST_P(GpuLoad, ComparesFreeMemoryAndTheBudget) {
   // Three pages of 64 bytes in each of two caches.
-  const uint64_t needed = toy.program().weights_bytes + toy.program().arena_bytes + 384;
+  const uint64_t needed =
+      toy.program().weights_bytes + toy.program().arena_bytes + toy.program().step_bytes + 384;
+  const uint64_t withReserve = needed + (uint64_t{1} << 30);
   expectFailure(ErrorKind::DoesNotFit, "budget",
-                {.pool = {.maxContext = 9, .memoryBytes = needed - 1}});
+                {.pool = {.maxContext = 9, .memoryBytes = withReserve - 1}});
   gpu.devices[0].freeBytes = needed - 1;
   expectFailure(ErrorKind::DoesNotFit, "KV for 8 tokens fits", {.pool = {.maxContext = 9}});
   gpu.devices[0].freeBytes = needed;
-  EXPECT_NO_THROW(load({.pool = {.maxContext = 9, .memoryBytes = needed}}));
+  EXPECT_NO_THROW(load({.pool = {.maxContext = 9, .memoryBytes = withReserve}}));
 }
 
 TEST_P(GpuLoad, AnAllocationThatFailsDoesNotFit) {
@@ -98,8 +100,8 @@ TEST_P(GpuLoad, AnAllocationThatFailsDoesNotFit) {
 
 TEST_P(GpuLoad, ShrinksAContextThatMayShrink) {
   EXPECT_EQ(load({.pool = {.leastContext = 3}})->limits().maxContext, toy::kMaxContext);
-  gpu.devices[0].freeBytes =
-      (uint64_t{512} << 20) + toy.program().weights_bytes + toy.program().arena_bytes + 384;
+  gpu.devices[0].freeBytes = (uint64_t{256} << 20) + toy.program().step_bytes +
+                             toy.program().weights_bytes + toy.program().arena_bytes + 384;
   EXPECT_EQ(load({.pool = {.leastContext = 3}})->limits().maxContext, 12);
   EXPECT_EQ(load({.pool = {.leastContext = 13}})->limits().maxContext, 13);
 }

@@ -1,0 +1,96 @@
+#include "compiler/driver/source.h"
+
+#include "compiler/driver/chat_files.h"
+#include "compiler/families/describe_model.h"
+#include "runtime/plan/checksum.h"
+#include "runtime/support/arithmetic.h"
+#include "runtime/support/error.h"
+
+namespace ingot {
+namespace {
+
+namespace fs = std::filesystem;
+
+void checkFlagsSuitTargets(const CompileOptions &options) {
+  if (options.exact && options.kvDtype != "f16")
+    fail(ErrorKind::Usage, "--exact keeps the KV cache in f32, so leave out --kv-dtype");
+  for (const kernels::Target &target : options.targets) {
+    if (target.gpu() && options.exact)
+      fail(ErrorKind::Usage, "--exact is for CPUs, but {} is a GPU", target.name());
+    if (target.gpu() && options.dtype == "f32")
+      fail(ErrorKind::Usage,
+           "{} multiplies 16-bit weights, not f32. Use --dtype auto, f16 or bf16.", target.name());
+  }
+}
+
+} // namespace
+
+Source::Source(const CompileOptions &options, Parts parts) {
+  checkFlagsSuitTargets(options);
+  const bool weights = parts != Parts::Config && !options.syntheticWeights;
+  folder = resolveModel(options.model, {.revision = options.revision,
+                                        .weights = weights,
+                                        .tokenizer = parts == Parts::WeightsAndTokenizer &&
+                                                     options.tokenizer.empty()});
+  if (weights)
+    checkpoint.emplace(Checkpoint::open(folder.path));
+  model = describeModel(folder.path, checkpoint ? &*checkpoint : nullptr, options.family);
+  const bool ownTokenizer = options.tokenizer.empty() || options.tokenizer == "none";
+  tokenizerFolder = ownTokenizer ? folder.path : fs::path(options.tokenizer);
+}
+
+void Source::refuseOverwriting(const CompileOptions &options, const fs::path &output) const {
+  constexpr std::array kSideFiles = {".json", ".jinja", ".model", ".txt"};
+  std::vector<fs::path> inputs;
+  if (checkpoint)
+    inputs = checkpoint->paths();
+  if (options.family)
+    inputs.push_back(*options.family);
+  if (options.chatTemplate != "none")
+    inputs.emplace_back(options.chatTemplate);
+  inputs.push_back(toolTemplatePath(tokenizerFolder));
+  std::error_code ignored;
+  for (const fs::path &searched : {folder.path, tokenizerFolder})
+    for (const fs::directory_entry &entry : fs::directory_iterator(searched, ignored))
+      if (llvm::is_contained(kSideFiles, entry.path().extension()))
+        inputs.push_back(entry.path());
+  for (const fs::path &input : inputs)
+    if (fs::equivalent(input, output, ignored))
+      fail(ErrorKind::Usage, "-o would overwrite the input {}. Name another file.", input.string());
+}
+
+bool Source::hasWeightsAtHand() const {
+  try {
+    std::ignore = Checkpoint::open(folder.path);
+    return true;
+  } catch (const Error &) {
+    return false;
+  }
+}
+
+uint64_t Source::hash() const {
+  std::vector<fs::path> paths = checkpoint ? checkpoint->paths() : std::vector<fs::path>();
+  llvm::sort(paths);
+  paths.insert(paths.begin(), folder.path / "config.json");
+  RunningChecksum sum;
+  for (const fs::path &path : paths)
+    sum.add(MappedFile(path).bytes());
+  return sum.value();
+}
+
+CompileOptions settleLimits(CompileOptions options, const spec::Model &model) {
+  if (options.maxContext > model.maxContext)
+    fail(ErrorKind::Usage, "--max-context is {}, but the model's own context is {} tokens",
+         *options.maxContext, model.maxContext);
+  options.maxContext = options.maxContext.value_or(model.maxContext);
+  // Each sequence in a step brings at least one token.
+  options.maxBatch = std::min(options.maxBatch, options.maxStepTokens);
+  if (options.maxBatch * ceilDiv(*options.maxContext, options.pageTokens) > INT32_MAX)
+    fail(ErrorKind::Usage,
+         "{} sequences of {} tokens need too many pages. Lower --max-batch or "
+         "--max-context.",
+         options.maxBatch, *options.maxContext);
+  return options;
+}
+
+} // namespace ingot

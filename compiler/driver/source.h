@@ -1,0 +1,35 @@
+#pragma once
+
+#include "compiler/checkpoint/checkpoint.h"
+#include "compiler/driver/options.h"
+#include "compiler/families/model_spec.h"
+#include "compiler/hub/model_source.h"
+
+namespace ingot {
+
+/// Everything that comes from outside, checked against the flags before any code is generated.
+struct Source {
+  enum class Parts { Config, Weights, WeightsAndTokenizer };
+
+  /// Downloads no more than `parts`. Synthetic weights need no checkpoint.
+  Source(const CompileOptions &options, Parts parts);
+
+  /// A plan may live beside its checkpoint, but must not replace a part of it.
+  void refuseOverwriting(const CompileOptions &options, const std::filesystem::path &output) const;
+
+  /// Whether the folder holds a checkpoint whose headers are sound.
+  bool hasWeightsAtHand() const;
+
+  /// See fb::Model::source_hash.
+  uint64_t hash() const;
+
+  ModelFolder folder;
+  std::optional<Checkpoint> checkpoint;
+  spec::Model model;
+  std::filesystem::path tokenizerFolder;
+};
+
+/// Gives each limit its value for this model, and refuses what it cannot have.
+CompileOptions settleLimits(CompileOptions options, const spec::Model &model);
+
+} // namespace ingot

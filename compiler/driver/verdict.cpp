@@ -1,0 +1,254 @@
+#include "compiler/driver/verdict.h"
+
+#include "compiler/driver/pipeline.h"
+#include "compiler/driver/program_metadata.h"
+#include "compiler/driver/source.h"
+#include "runtime/support/error.h"
+#include "runtime/support/log.h"
+#include "runtime/support/text_format.h"
+
+#include <fmt/format.h>
+
+#include <future>
+#include <map>
+
+namespace ingot {
+namespace {
+
+/// The largest number from 0 to `most` that passes a test which smaller ones pass too.
+int64_t largestThat(int64_t most, llvm::function_ref<bool(int64_t)> passes) {
+  int64_t low = 0;
+  for (int64_t high = most; low < high;) {
+    const int64_t middle = (low + high + 1) / 2;
+    if (passes(middle))
+      low = middle;
+    else
+      high = middle - 1;
+  }
+  return low;
+}
+
+/// The metadata of the plan that some flags would give, with no code and no weights.
+class Sketch {
+public:
+  Sketch(CompileOptions options, const spec::Model &model, const kernels::Target &target,
+         int64_t context) {
+    options.maxContext = context;
+    options.tempsFolder.reset();
+    options = settleLimits(options, model);
+    fb::PlanT plan;
+    plan.model = std::make_unique<fb::ModelT>();
+    plan.model->vocab_size = model.vocabSize;
+    plan.limits = describeLimits(options);
+    Pipeline pipeline(model, options);
+    plan.programs.push_back(describeProgram(*pipeline.schedule(target), target, false));
+    flatbuffers::FlatBufferBuilder builder;
+    builder.Finish(fb::Plan::Pack(builder, &plan));
+    bytes_ = builder.Release();
+  }
+
+  const fb::Plan &plan() const { return *fb::GetPlan(bytes_.data()); }
+  const fb::Limits &limits() const { return *plan().limits(); }
+  const fb::Program &program() const { return *plan().programs()->Get(0); }
+
+  MemoryUse use(int64_t context, int64_t sequences = 1) const {
+    return memoryUse(plan(), program(), groupsFor(limits(), program(), context, sequences));
+  }
+  MemoryUse use() const { return use(limits().max_context()); }
+
+  /// A plan compiled for that context takes no more than this one does with it.
+  int64_t longestWithin(uint64_t budget) const {
+    return largestThat(limits().max_context(),
+                       [&](int64_t context) { return use(context).total() <= budget; });
+  }
+
+private:
+  flatbuffers::DetachedBuffer bytes_;
+};
+
+std::optional<uint64_t> budgetOf(const CompileOptions &options, size_t target) {
+  if (!options.memoryBytes.empty())
+    return options.memoryBytes.at(target);
+  const kernels::gpu::Target *gpu = options.targets[target].gpu();
+  if (gpu && gpu->namesCard())
+    return static_cast<uint64_t>(gpu->card.memoryGib) << 30;
+  return std::nullopt;
+}
+
+/// One target's verdict. Each sketch is made once.
+class Judge {
+public:
+  Judge(const CompileOptions &options, const spec::Model &model, size_t target)
+      : options_(options), model_(model), target_(options.targets[target]),
+        budget_(budgetOf(options, target)) {}
+
+  int64_t longestContext() {
+    if (!budget_)
+      return model_.maxContext;
+    const int64_t page = options_.pageTokens;
+    const int64_t pages = ceilDiv(longestCompilable(), page);
+    auto tokens = [&](int64_t count) { return std::min(count * page, longestCompilable()); };
+    auto pagesFit = [&](int64_t count) {
+      return count <= pages && fits(sketch(tokens(count)).use());
+    };
+    // A shorter context also shrinks the page tables, which may leave room for a few more pages.
+    int64_t known = ceilDiv(sketch(longestCompilable()).longestWithin(*budget_), page);
+    int64_t step = 1;
+    for (; pagesFit(known + step); step *= 2)
+      known += step;
+    return tokens(known +
+                  largestThat(step - 1, [&](int64_t more) { return pagesFit(known + more); }));
+  }
+
+  Verdict verdict(int64_t context) {
+    Verdict verdict{.target = target_,
+                    .budget = budget_,
+                    .context = context,
+                    .longestContext = longestContext()};
+    const Sketch &plan = sketch(verdict.context);
+    verdict.use = plan.use();
+    verdict.fits = fits(verdict.use);
+    verdict.sequences =
+        largestThat(std::min<int64_t>(plan.limits().max_batch(),
+                                      INT32_MAX / roundUp(verdict.context, options_.pageTokens)),
+                    [&](int64_t count) { return fits(plan.use(verdict.context, count)); });
+    verdict.kvBytesPerToken = bytesPerPage(plan.program()) / options_.pageTokens;
+    verdict.leastDecodeBytes = decodeBytes(plan.limits(), plan.program(), 1);
+    verdict.mostDecodeBytes = decodeBytes(plan.limits(), plan.program(), verdict.context);
+    return verdict;
+  }
+
+  /// The mildest first. Each reaches `wanted` tokens, or else more than any before it.
+  std::vector<Remedy> remedies(int64_t wanted, int64_t longest) {
+    std::vector<Remedy> found;
+    if (longest != 0 && options_.maxContext)
+      found.push_back(
+          {fmt::format("--max-context {}", longest), longest, sketch(longest).use().total()});
+    std::vector<std::future<Remedy>> trials;
+    for (const Change &change : changes())
+      trials.push_back(
+          std::async(std::launch::async, [=, this] { return attempt(change, wanted); }));
+    for (std::future<Remedy> &trial : trials)
+      if (const Remedy remedy = trial.get(); remedy.context > longest) {
+        found.push_back(remedy);
+        longest = std::min(remedy.context, wanted - 1);
+      }
+    return found;
+  }
+
+private:
+  struct Change {
+    bool int8Cache = false;
+    int bits = 0;
+  };
+
+  bool fits(const MemoryUse &use) const { return !budget_ || use.total() <= *budget_; }
+
+  /// The model's own, unless its page tables would be too long for the batch.
+  int64_t longestCompilable() const {
+    return std::min(model_.maxContext, INT32_MAX / options_.maxBatch * options_.pageTokens);
+  }
+
+  const Sketch &sketch(int64_t context) {
+    return sketches_.try_emplace(context, options_, model_, target_, context).first->second;
+  }
+
+  std::vector<Change> changes() const {
+    const bool cacheCanShrink = options_.kvDtype != "int8" && !options_.exact;
+    std::vector<Change> changes;
+    if (cacheCanShrink)
+      changes.push_back({.int8Cache = true});
+    for (const int bits : {8, 4})
+      if (options_.quantizeBits == 0 || options_.quantizeBits > bits)
+        changes.push_back({.bits = bits});
+    if (cacheCanShrink && options_.quantizeBits != 4)
+      changes.push_back({.int8Cache = true, .bits = 4});
+    return changes;
+  }
+
+  Remedy attempt(Change change, int64_t wanted) const {
+    CompileOptions changed = options_;
+    std::vector<std::string> flags;
+    if (change.bits != 0) {
+      changed.quantizeBits = change.bits;
+      flags.push_back(fmt::format("--quantize int{}", change.bits));
+    }
+    if (change.int8Cache) {
+      changed.kvDtype = "int8";
+      flags.emplace_back("--kv-dtype int8");
+    }
+    const Sketch plan(changed, model_, target_, wanted);
+    const int64_t context = plan.longestWithin(*budget_);
+    if (context < wanted)
+      flags.push_back(fmt::format("--max-context {}", context));
+    return {fmt::format("{}", fmt::join(flags, " ")), context, plan.use(context).total()};
+  }
+
+  const CompileOptions &options_;
+  const spec::Model &model_;
+  const kernels::Target &target_;
+  std::optional<uint64_t> budget_;
+  std::map<int64_t, Sketch> sketches_;
+};
+
+/// The targets of a plan share one context.
+std::vector<Verdict> judgeAll(const CompileOptions &options, const spec::Model &model,
+                              bool adviseOnCutContext) {
+  std::vector<Judge> judges;
+  judges.reserve(options.targets.size());
+  int64_t shortest = model.maxContext;
+  for (size_t target = 0; target < options.targets.size(); ++target)
+    shortest = std::min(shortest, judges.emplace_back(options, model, target).longestContext());
+  const int64_t wanted = options.maxContext.value_or(model.maxContext);
+  const int64_t context = options.maxContext || shortest == 0 ? wanted : shortest;
+
+  std::vector<Verdict> verdicts;
+  for (Judge &judge : judges) {
+    Verdict &verdict = verdicts.emplace_back(judge.verdict(context));
+    if (!verdict.fits || (adviseOnCutContext && verdict.longestContext < wanted))
+      verdict.remedies = judge.remedies(wanted, verdict.longestContext);
+  }
+  return verdicts;
+}
+
+} // namespace
+
+bool hasBudget(const CompileOptions &options) {
+  return llvm::any_of(llvm::seq(options.targets.size()),
+                      [&](size_t target) { return budgetOf(options, target).has_value(); });
+}
+
+std::vector<Verdict> judge(const CompileOptions &options, const spec::Model &model) {
+  return judgeAll(options, model, /*adviseOnCutContext=*/true);
+}
+
+int64_t fitBudget(const CompileOptions &options, const spec::Model &model) {
+  const std::vector<Verdict> verdicts = judgeAll(options, model, /*adviseOnCutContext=*/false);
+  for (const Verdict &verdict : verdicts)
+    if (!verdict.fits)
+      fail(ErrorKind::DoesNotFit, "{}", explainMisfit(verdict));
+  const int64_t context = verdicts.front().context;
+  if (!options.maxContext && context < model.maxContext)
+    log::info("the context is {} tokens, the longest that fits, where the model's own is {}. "
+              "`ingot check` lists ways to more.",
+              context, model.maxContext);
+  return context;
+}
+
+std::string explainMisfit(const Verdict &verdict) {
+  const MemoryUse &use = verdict.use;
+  std::vector<std::string> flags;
+  flags.reserve(verdict.remedies.size());
+  for (const Remedy &remedy : verdict.remedies)
+    flags.push_back(remedy.flags);
+  return fmt::format(
+      "on {} the model needs {} (weights {}, arena {}, KV for {} tokens {}, reserve {}), but the "
+      "budget is {}. {}.",
+      verdict.target.name(), formatBytes(use.total()), formatBytes(use.weights),
+      formatBytes(use.arena + use.logits + use.step), verdict.context, formatBytes(use.kv),
+      formatBytes(use.reserve), formatBytes(verdict.budget.value_or(0)),
+      flags.empty() ? "No flag makes it fit: use more memory or a smaller model"
+                    : fmt::format("It fits with {}", fmt::join(flags, ", or with ")));
+}
+
+} // namespace ingot
