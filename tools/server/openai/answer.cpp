@@ -148,14 +148,18 @@ void Answer::cutChunk(size_t index) {
 
 std::string Answer::wrap(OrderedJson choices, bool withUsage) const {
   const char *chatObject = job_.stream ? "chat.completion.chunk" : "chat.completion";
-  OrderedJson result = {{"id", id_},
-                        {"object", job_.endpoint == Endpoint::Chat ? chatObject : "text_completion"},
-                        {"created", created_},
-                        {"model", model_},
-                        {"choices", std::move(choices)}};
+  OrderedJson result = {
+      {"id", id_},
+      {"object", job_.endpoint == Endpoint::Chat ? chatObject : "text_completion"},
+      {"created", created_},
+      {"model", model_},
+      {"choices", std::move(choices)}};
+  // A chat has one prompt, so vLLM gives its ids here.
+  if (job_.returnsTokenIds && job_.endpoint == Endpoint::Chat && !choices_.front().hasSentChunk)
+    result["prompt_token_ids"] = choices_.front().promptIds;
   if (withUsage || job_.usageInLastChunk)
     result["usage"] = withUsage ? usage() : OrderedJson();
-  return result.dump(-1, ' ', false, OrderedJson::error_handler_t::replace);
+  return oneLine(result);
 }
 
 OrderedJson Answer::usage() const {

@@ -26,7 +26,8 @@ std::string nameById(int32_t id) { return fmt::format("token_id:{}", id); }
 OrderedJson logprobOf(ingot_token token) {
   // JSON has no infinity, and this is what OpenAI writes for it.
   constexpr float kImpossible = -9999;
-  return std::isnan(token.logprob) ? OrderedJson() : OrderedJson(std::max(token.logprob, kImpossible));
+  return std::isnan(token.logprob) ? OrderedJson()
+                                   : OrderedJson(std::max(token.logprob, kImpossible));
 }
 
 class ChoiceWriter {
@@ -50,11 +51,10 @@ public:
     result["finish_reason"] = finishReason();
     if (choice_.finish != INGOT_FINISH_NONE)
       result["stop_reason"] = stopReason();
-    if (job_.returnsTokenIds) {
-      if (!choice_.hasSentChunk)
-        result["prompt_token_ids"] = choice_.promptIds;
+    if (job_.returnsTokenIds)
       result["token_ids"] = unsent_.generatedIds;
-    }
+    if (job_.returnsTokenIds && !isChat && !choice_.hasSentChunk)
+      result["prompt_token_ids"] = choice_.promptIds;
     return result;
   }
 

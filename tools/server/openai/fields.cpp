@@ -93,6 +93,10 @@ std::optional<Fields> Fields::object(const char *key) const {
 }
 
 Json parseBody(std::string_view body) {
+  // The parser would take it for the end.
+  if (body.find('\0') != std::string_view::npos)
+    throw RequestError(400,
+                       "the request's body is not valid JSON: it holds a NUL byte. Send UTF-8.");
   Json value = parseJson(body, "the request's body");
   if (!value.is_object())
     throw RequestError(

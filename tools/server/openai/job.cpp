@@ -233,8 +233,8 @@ RequestError renamed(const api::Error &error, const Job &job, size_t choice) {
   if (name == field)
     return result;
   const std::string message = error.what();
-  return {result.status(), message.starts_with(field) ? name + message.substr(field.size()) : message,
-          name};
+  return {result.status(),
+          message.starts_with(field) ? name + message.substr(field.size()) : message, name};
 }
 
 } // namespace

@@ -35,7 +35,7 @@ std::string RequestError::body() const {
                       {"type", typeOf(status_)},
                       {"param", *param() ? Json(param()) : Json()},
                       {"code", code_ ? Json(code_) : Json()}};
-  return Json{{"error", error}}.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return oneLine(Json{{"error", error}});
 }
 
 } // namespace ingot::openai

@@ -40,4 +40,10 @@ template <typename... Args>
   throw RequestError(400, field + ' ' + fmt::format(format, std::forward<Args>(args)...), field);
 }
 
+/// Either kind of JSON value as text, which is valid UTF-8 whatever its strings hold.
+template <typename AnyJson>
+std::string oneLine(const AnyJson &value) {
+  return value.dump(-1, ' ', false, AnyJson::error_handler_t::replace);
+}
+
 } // namespace ingot::openai

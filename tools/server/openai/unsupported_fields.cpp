@@ -26,13 +26,17 @@ constexpr Unsupported kEverywhere[] = {
     {"kv_transfer_params"},
     {"length_penalty", "1"},
     {"logits_processors", "[]"},
+    {"logprob_token_ids"},
     {"priority", "0"},
     {"prompt_embeds"},
     {"prompt_logprobs", "null", "Use echo and logprobs in /v1/completions"},
+    {"repetition_detection"},
     {"structural_tag"},
     {"suffix", R"("")", "Write the model's fill-in-the-middle tokens in the prompt"},
+    {"thinking_token_budget", "null", "Use max_tokens"},
     {"truncate_prompt_tokens", "null", "Shorten the prompt; /tokenize counts its tokens"},
     {"use_beam_search", "false"},
+    {"watermarking", "false"},
 };
 
 constexpr Unsupported kInChats[] = {

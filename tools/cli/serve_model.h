@@ -1,0 +1,32 @@
+#pragma once
+
+#include "tools/cli/engine_options.h"
+#include "tools/server/openai/served_model.h"
+
+namespace ingot::cli {
+
+/// The flags of `ingot serve` that say what to load, and how.
+struct ModelFlags {
+  /// A plan, a model's folder or a hub name.
+  std::string source;
+  std::vector<std::string> servedNames;
+  /// A file, or the template itself.
+  std::optional<std::string> chatTemplate;
+  std::optional<std::string> cacheFolder;
+
+  std::optional<std::string> revision, target, quantize, dtype, kvDtype, tokenizer, family;
+  std::optional<int32_t> pageTokens, maxStepTokens;
+  bool exact = false;
+  bool syntheticWeights = false;
+
+  ExecutionFlags execution;
+  std::optional<double> memoryFraction;
+  std::optional<int32_t> kvTokens, maxBatch;
+  int32_t maxQueued = 1024;
+  bool noPrefixCache = false;
+};
+
+/// Compiles the source first, unless it is a plan or the cache has its plan.
+openai::ServedModel loadModel(const ModelFlags &flags);
+
+} // namespace ingot::cli

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "tools/server/access.h"
+#include "tools/server/http/listener.h"
+#include "tools/server/openai/served_model.h"
+
+namespace ingot::server {
+
+struct Options {
+  std::string host = "127.0.0.1";
+  uint16_t port = 8000;
+  Access access;
+  http::Limits limits;
+  /// How long unfinished requests get after SIGTERM. Below Kubernetes's 30 s before SIGKILL.
+  double drainSeconds = 25;
+};
+
+/// Listens, calls `load` on another thread, and serves until SIGTERM or SIGINT. Throws what `load`
+/// throws. A signal during `load`, which nothing can interrupt, ends the process.
+void serve(const Options &options, const std::function<openai::ServedModel()> &load);
+
+} // namespace ingot::server
