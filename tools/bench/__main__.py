@@ -9,7 +9,8 @@ from tools.bench import checkpoints
 from tools.bench.benchmark import WIDTHS, Benchmark, Workload
 from tools.bench.machine import describe_machine, usable_cpus
 from tools.bench.peer import Peer
-from tools.bench.report import Json, markdown
+from tools.bench.report import Json, markdown, serving_markdown
+from tools.bench.serving import Load, ServingBenchmark
 from tools.bench.shape import SHAPES
 from tools.compare.oracle import Oracle
 from tools.compare.programs import BIN, output_of
@@ -31,14 +32,19 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--threads", type=int, default=usable_cpus(), help="(%(default)s)")
     parser.add_argument("--rounds", type=int, default=5, help="(%(default)s)")
     parser.add_argument("--quality", action="store_true", help="add bytes and KL divergence")
+    parser.add_argument("--serving", action="store_true", help="time the server instead")
+    parser.add_argument("--streams", type=int, default=16, help="with --serving (%(default)s)")
     parser.add_argument("--json", action="store_true", help="print every measurement as JSON")
     parser.add_argument("--peer-python", type=Path, required=True, help=argparse.SUPPRESS)
     options = parser.parse_args()
-    for name, least in {"prefill": 1, "decode": 1, "depth": 0, "threads": 1, "rounds": 1}.items():
+    minimums = {"prefill": 1, "decode": 1, "depth": 0, "threads": 1, "rounds": 1, "streams": 1}
+    for name, least in minimums.items():
         if getattr(options, name) < least:
             parser.error(f"--{name} must be at least {least}")
     if options.quality and options.shape:
         parser.error("--quality needs real weights; use --model")
+    if options.serving and (options.shape or options.quality or options.depth):
+        parser.error("--serving takes none of --shape, --quality and --depth")
     return options
 
 
@@ -57,6 +63,10 @@ def measure(options: argparse.Namespace, folder: Path) -> Json:
         checkpoint = checkpoints.write_random(options.shape, folder / "checkpoint")
     else:
         checkpoint = checkpoints.locate(options.model)
+    if options.serving:
+        load = Load(options.streams, options.decode, options.threads)
+        serving = ServingBenchmark(checkpoint, folder, peer, load)
+        return result | serving.measure(options.bits, options.rounds)
     benchmark = Benchmark(checkpoint, folder, peer, options.bits)
 
     oracle = Oracle(checkpoint)
@@ -73,7 +83,8 @@ def main() -> None:
     options = parse_options()
     with tempfile.TemporaryDirectory(prefix="ingot-bench-") as folder:
         result = measure(options, Path(folder))
-    print(json.dumps(result, indent=2) if options.json else markdown(result))
+    describe = serving_markdown if options.serving else markdown
+    print(json.dumps(result, indent=2) if options.json else describe(result))
 
 
 if __name__ == "__main__":

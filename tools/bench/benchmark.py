@@ -54,6 +54,11 @@ def progress(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
+def new_race(bits: int) -> Race:
+    storages = WIDTHS[bits].peer_storages
+    return Race(peer={Setting(name, flash): [] for name in storages for flash in (True, False)})
+
+
 class Benchmark:
     def __init__(self, checkpoint: Path, folder: Path, peer: Peer, bits: list[int]) -> None:
         self._shape = Shape.read(checkpoint)
@@ -109,7 +114,7 @@ class Benchmark:
         return {"tokens": len(ids), "rows": rows}
 
     def speed(self, work: Workload, rounds: int) -> Json:
-        races = {(bits, phase): self._new_race(bits) for bits in self._plans for phase in PHASES}
+        races = {(bits, phase): new_race(bits) for bits in self._plans for phase in PHASES}
         measured = []
         for number in range(rounds):
             measured.append(measure_ceilings(work.threads))
@@ -129,11 +134,6 @@ class Benchmark:
             self._row(bits, phase, race, work, ceilings) for (bits, phase), race in races.items()
         ]
         return {"ceilings": ceilings, "speed": rows}
-
-    @staticmethod
-    def _new_race(bits: int) -> Race:
-        storages = WIDTHS[bits].peer_storages
-        return Race(peer={Setting(name, flash): [] for name in storages for flash in (True, False)})
 
     def _time_ingot(self, bits: int, races: dict[str, Race], work: Workload) -> None:
         flags = ["--prefill", work.prefill, "--decode", work.decode, "--depth", work.depth]

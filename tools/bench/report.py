@@ -1,6 +1,7 @@
 """Turns the benchmark's JSON result into Markdown."""
 
 from collections.abc import Iterable
+from statistics import median
 from typing import Any
 
 Json = dict[str, Any]
@@ -40,14 +41,23 @@ def quality_row(row: Json) -> list[str]:
     return [*cells, row["peer"]["storage"]]
 
 
+def footer(result: Json, fact: str) -> str:
+    peer = result["peer"]
+    features = peer["system"].removeprefix("CPU : ").replace(" = 1", "").replace(" |", ",")
+    return (
+        f"- Machine: {result['machine']}\n"
+        f"- {fact}\n"
+        f"- Ingot: {result['ingot']}\n"
+        f"- llama.cpp: {peer['library']} in llama-cpp-python {peer['binding']}, with {features}"
+    )
+
+
 def markdown(result: Json) -> str:
     ceilings = ", ".join(
         f"{result['ceilings'][key] / 1e9:.1f} {name}"
         for key, name in CEILING_NAMES.items()
         if key in result["ceilings"]
     )
-    peer = result["peer"]
-    features = peer["system"].removeprefix("CPU : ").replace(" = 1", "").replace(" |", ",")
     header = ["Bits", "Work", "Ingot", "llama.cpp", "Ratio (min-max)"]
     header += ["Ingot's share of ceiling", "llama.cpp's share", "llama.cpp's best setting"]
     parts = [
@@ -62,10 +72,29 @@ def markdown(result: Json) -> str:
             "No file holds a tokenizer.",
             table(header, map(quality_row, quality["rows"])),
         ]
-    parts.append(
-        f"- Machine: {result['machine']}\n"
-        f"- Ceilings: {ceilings}\n"
-        f"- Ingot: {result['ingot']}\n"
-        f"- llama.cpp: {peer['library']} in llama-cpp-python {peer['binding']}, with {features}"
-    )
+    return "\n\n".join([*parts, footer(result, f"Ceilings: {ceilings}")])
+
+
+def serving_row(row: Json) -> list[str]:
+    ratios = row["ratios"]
+    return [
+        str(row["bits"]),
+        *(f"{row[key] * 1e3:.0f} ms" for key in ("run_seconds", "serve_seconds")),
+        *(f"{median(row[engine]):.1f}" for engine in ("ingot", "peer")),
+        f"{median(ratios):.2f} ({min(ratios):.2f}-{max(ratios):.2f})",
+        row["peer_setting"],
+        f"{row['idle_cpu_seconds'] * 1e3:.1f} ms",
+    ]
+
+
+def serving_markdown(result: Json) -> str:
+    header = ["Bits", "`run`: start to first token", "`serve`: start to first token"]
+    header += ["Ingot's server", "llama.cpp's batched decode", "Ratio (min-max)"]
+    header += ["llama.cpp's best setting", f"CPU time in {result['idle_seconds']} idle seconds"]
+    parts = [
+        f"{result['model']}, threads: {result['threads']}. Tokens a second over "
+        f"{result['streams']} streams of {result['decode']} tokens. Medians of {result['rounds']} rounds.",
+        table(header, map(serving_row, result["serving"])),
+        footer(result, f"Stripped `libingot.so`: {result['library_bytes']:,} bytes"),
+    ]
     return "\n\n".join(parts)
