@@ -118,21 +118,27 @@ public:
     return verdict;
   }
 
-  /// The mildest first. Each reaches `wanted` tokens, or else more than any before it.
+  /// The mildest first. Each reaches more tokens than any before it, or `wanted` by one change.
   std::vector<Remedy> remedies(int64_t wanted, int64_t longest) {
     std::vector<Remedy> found;
     if (longest != 0 && options_.maxContext)
       found.push_back(
           {fmt::format("--max-context {}", longest), longest, sketch(longest).use().total()});
     std::vector<std::future<Remedy>> trials;
-    for (const Change &change : changes())
+    const std::vector<Change> tried = changes();
+    trials.reserve(tried.size());
+    for (const Change &change : tried)
       trials.push_back(
           std::async(std::launch::async, [=, this] { return attempt(change, wanted); }));
-    for (std::future<Remedy> &trial : trials)
-      if (const Remedy remedy = trial.get(); remedy.context > longest) {
+    for (auto [change, trial] : llvm::zip(tried, trials)) {
+      const Remedy remedy = trial.get();
+
+      const bool enoughAlone = remedy.context == wanted && !(change.int8Cache && change.bits != 0);
+      if (remedy.context > longest || enoughAlone) {
         found.push_back(remedy);
-        longest = std::min(remedy.context, wanted - 1);
+        longest = remedy.context;
       }
+    }
     return found;
   }
 

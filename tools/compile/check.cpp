@@ -36,8 +36,9 @@ std::string describeMemory(const Verdict &verdict) {
   const MemoryUse &use = verdict.use;
   TextTable table("<><");
   table.add({"weights", formatBytes(use.weights), ""});
-  table.add({"arena", formatBytes(use.arena + use.step), "activations and a step's inputs"});
-  table.add({"logits", formatBytes(use.logits), ""});
+  table.add({"arena", formatBytes(use.arena + use.step),
+             "activations, beyond those that share the logits' room"});
+  table.add({"logits", formatBytes(use.logits), "for a full batch"});
   const bool windowed = use.kv < verdict.kvBytesPerToken * verdict.context;
   table.add({"KV", formatBytes(use.kv),
              fmt::format("one sequence of {} tokens, at {} a token{}", verdict.context,
@@ -72,9 +73,9 @@ std::string describeVerdict(const Verdict &verdict, const spec::Model &model) {
 }
 
 std::string describeRemedies(const Verdict &verdict) {
-  TextTable table("<>");
+  TextTable table("><");
   for (const Remedy &remedy : verdict.remedies)
-    table.add({remedy.flags, formatBytes(remedy.totalBytes)});
+    table.add({formatBytes(remedy.totalBytes), remedy.flags});
   return table.render(verdict.fits ? "These reach a longer context" : "These fit");
 }
 
