@@ -24,7 +24,7 @@ from harness import (
 from tools.compare.published_models import write_config
 
 MIB = 2**20
-GEMMA, PHI = "gemma-2-9b-it-gptq", "phi-3-mini-128k"
+GEMMA, PHI = "gemma-2-9b-gptq", "phi-3-mini-128k"
 TIGHT_CARD = ("--target", "rtx4090", "--memory", "40%")
 
 
@@ -33,7 +33,9 @@ def verdict(model, *flags, status=0):
 
 
 def published(name):
-    return write_config(name, new_folder())
+    folder = new_folder() / name
+    folder.mkdir()
+    return write_config(name, folder)
 
 
 def config_only(**config):
@@ -140,7 +142,9 @@ class Verdict(GpuTest):
 
     def test_the_manual_shows_real_output(self):
         manual = (ROOT / "docs" / "memory.md").read_text()
-        shown = re.findall(r"```console\n\$ ingot check (\S+) ([^\n]*)\n(.*?)```", manual, re.DOTALL)
+        shown = re.findall(
+            r"```console\n\$ ingot check (\S+) ([^\n]*)\n(.*?)```", manual, re.DOTALL
+        )
         self.assertEqual([name for name, _, _ in shown], [GEMMA, PHI])
         for name, flags, output in shown:
             self.assertEqual(ingot("check", published(name), *flags.split()).stdout, output)
@@ -150,12 +154,19 @@ class Budget(GpuTest):
     def test_compile_gives_the_verdict_before_it_looks_for_weights(self):
         plan = new_folder() / "model.plan"
         words = ("compile", published(PHI), "-o", plan, *TIGHT_CARD)
-        self.assert_fails(DOES_NOT_FIT, ["9.6 GiB", "--kv-dtype int8"], *words, "--max-context", 7000)
+        self.assert_fails(
+            DOES_NOT_FIT, ["9.6 GiB", "--kv-dtype int8"], *words, "--max-context", 7000
+        )
         self.assertFalse(plan.exists())
 
     def test_tensors_overrule_a_config_that_overstates_them(self):
         model = copy_of("llama")
-        flags = ("--max-context", 64, "--memory", verdict(model, "--max-context", 64)["total_bytes"])
+        flags = (
+            "--max-context",
+            64,
+            "--memory",
+            verdict(model, "--max-context", 64)["total_bytes"],
+        )
         edit_config(model, torch_dtype="float32")
         verdict(model, *flags, status=DOES_NOT_FIT)
         compile_model(model, *flags)
@@ -179,7 +190,9 @@ class Budget(GpuTest):
         # Twice what the pool holds, and no two share a page.
         count = 2 * said["sequences_that_fit"]
         prompts = [[draw.randrange(300) for _ in range(248)] for _ in range(count)]
-        lines = [json.dumps({"prompt": prompt, "max_tokens": 8, "logprobs": 5}) for prompt in prompts]
+        lines = [
+            json.dumps({"prompt": prompt, "max_tokens": 8, "logprobs": 5}) for prompt in prompts
+        ]
         (folder / "in.jsonl").write_text("\n".join(lines))
         with (folder / "out.jsonl").open("w") as answers:
             words = [BIN / "ingot", "run", plan, "-q", "--requests", folder / "in.jsonl"]
