@@ -6,6 +6,7 @@
 #include "runtime/support/text_format.h"
 
 #include <algorithm>
+#include <set>
 
 namespace ingot::formats {
 namespace {
@@ -17,6 +18,45 @@ std::vector<std::string> extended(std::vector<std::string> path, std::string key
   path.push_back(std::move(key));
   return path;
 }
+
+/// Lists the keys of the object at a path, in linear time, which ordered_json does not.
+class KeyLister final : public nlohmann::json_sax<Json> {
+public:
+  explicit KeyLister(std::vector<std::string> path) : wanted_(std::move(path)) {}
+
+  bool start_object(size_t /*size*/) override {
+    open_.emplace_back();
+    return true;
+  }
+  bool key(std::string &name) override {
+    if (std::equal(wanted_.begin(), wanted_.end(), open_.begin(), open_.end() - 1))
+      keys.push_back(name);
+    open_.back() = name;
+    return true;
+  }
+  bool end_object() override {
+    open_.pop_back();
+    return true;
+  }
+
+  bool null() override { return true; }
+  bool boolean(bool) override { return true; }
+  bool number_integer(int64_t) override { return true; }
+  bool number_unsigned(uint64_t) override { return true; }
+  bool number_float(double, const std::string &) override { return true; }
+  bool string(std::string &) override { return true; }
+  bool binary(Json::binary_t &) override { return true; }
+  bool start_array(size_t) override { return true; }
+  bool end_array() override { return true; }
+  bool parse_error(size_t, const std::string &, const Json::exception &) override { return false; }
+
+  std::vector<std::string> keys;
+
+private:
+  std::vector<std::string> wanted_;
+  /// The latest key of each object that is still open.
+  std::vector<std::string> open_;
+};
 
 /// "a, b or c".
 template <typename T>
@@ -109,17 +149,11 @@ std::vector<std::string> Setting::keysAsWritten() const {
   std::vector<std::string> sorted = keys();
   if (sorted.size() < 2 || !isPresent(file_))
     return sorted;
-  const auto whole = nlohmann::ordered_json::parse(MappedFile(file_).text(), nullptr, false);
-  const nlohmann::ordered_json *object = &whole;
-  for (const std::string &key : path_) {
-    if (!object->contains(key))
-      return sorted;
-    object = &object->at(key);
-  }
-  std::vector<std::string> written;
-  for (const auto &item : object->items())
-    written.push_back(item.key());
-  return written;
+  KeyLister lister(path_);
+  Json::sax_parse(MappedFile(file_).text(), &lister);
+  return std::ranges::equal(std::multiset(lister.keys.begin(), lister.keys.end()), sorted)
+             ? lister.keys
+             : sorted;
 }
 
 void Setting::refuseIfSet(std::string_view feature) const {

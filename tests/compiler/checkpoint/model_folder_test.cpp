@@ -1,6 +1,5 @@
 #include "compiler/checkpoint/checkpoint.h"
 #include "compiler/checkpoint/end_of_text.h"
-#include "compiler/checkpoint/quantization.h"
 #include "tests/compiler/checkpoint/safetensors_writer.h"
 #include "tests/support/errors.h"
 #include "tests/support/scratch_folder.h"
@@ -159,33 +158,6 @@ TEST_F(ModelFolder, UnitesEndOfTextIds) {
               testing::HasSubstr("100 is outside the vocabulary"));
   folder.write("generation_config.json", R"({"eos_token_id": ["</s>"]})");
   EXPECT_THAT(ids, isRefused(R"(generation_config.json: eos_token_id is ["</s>"])"));
-}
-
-TEST_F(ModelFolder, NamesTheQuantizationInAConfig) {
-  const auto checking = [&](const char *config) {
-    return [this, config] { refuseQuantizedCheckpoint(folder.path(), Json::parse(config)); };
-  };
-  EXPECT_NO_THROW(checking(R"({"quantization_config": null})")());
-  EXPECT_THAT(checking(R"({"quantization_config": {"quant_method": "exl3"}})"), isRefused("exl3"));
-  EXPECT_THAT(checking(R"({"compression_config": {"config_groups": {}}})"),
-              isRefused("compressed-tensors"));
-  EXPECT_THAT(checking(R"({"quantization_config": {"bits": 4}})"), isRefused(R"({"bits":4})"));
-}
-
-TEST_F(ModelFolder, NamesTheQuantizationInASideFile) {
-  const std::vector<std::array<const char *, 3>> cases = {
-      {"quantize_config.json", R"({"bits": 4})", "GPTQ"},
-      {"quantize_config.json", R"({"quant_method": "marlin"})", "marlin"},
-      {"quant_config.json", R"({"wbits": 4})", "SqueezeLLM"},
-      {"quant_config.json", R"({"w_bit": 4, "zero_point": true})", "AWQ"},
-      {"hf_quant_config.json", "{}", "ModelOpt"},
-  };
-  for (const auto &[file, content, method] : cases) {
-    const fs::path path = folder.write(file, content);
-    EXPECT_THAT([&] { refuseQuantizedCheckpoint(folder.path(), Json::object()); },
-                testing::AllOf(isRefused(file), isRefused(method)));
-    fs::remove(path);
-  }
 }
 
 } // namespace

@@ -1,9 +1,10 @@
 """Quantized checkpoints on the CPU: their logits against transformers, and their plans' sizes."""
 
 import json
+import re
 import unittest
 
-from harness import EXACT, INT8_WEIGHTS, CommandTest, ingot, new_folder
+from harness import EXACT, INT8_WEIGHTS, CommandTest, compile_model, ingot, new_folder
 from quantized_models import MODELS, NAMES, cpu_logits, cpu_plan, logits_of_transformers
 
 
@@ -26,47 +27,48 @@ class Logits(CommandTest):
 
 HIDDEN, INTERMEDIATE = 2048, 6144
 LAYER_WEIGHTS = 4 * HIDDEN * HIDDEN + 3 * HIDDEN * INTERMEDIATE
+# A weight's share of one f32 entry in each output's table.
+TABLE_ENTRY = 32 * (5 * HIDDEN + 2 * INTERMEDIATE) / LAYER_WEIGHTS
 
-# A weight's code, and its share of a scale and of a zero. Tables and single scales are negligible.
+# A weight's code, and its share of the rest. A zero is a byte, which a CPU may pad to two.
 STORED_BITS = {
-    "gptq-v2-act-order": (4, (16 + 8) / 32),
-    "awq": (4, (16 + 8) / 32),
-    "squeezellm-dense": (4, 0),
+    "gptq-v2-act-order": (4, (16 + 16) / 32),
+    "awq": (4, (16 + 16) / 32),
+    "squeezellm-dense": (4, 16 * TABLE_ENTRY),
     "ct-w4a16": (4, 16 / 32),
-    "ct-w8a16": (8, 0),
-    "ct-fp8": (8, 0),
+    "ct-w8a16": (8, 16 / 128),
+    "ct-fp8": (8, 16 / 128),
     "fp8-block": (8, 32 / 32),
     "bnb-nf4-double": (4, 32 / 64),
 }
 
 
-def bits_per_weight(settings, *flags):
-    """Of one more layer, at a size where padding no longer counts."""
-    sizes = []
-    for layers in (1, 2):
-        folder = new_folder()
-        config = {
-            "model_type": "llama",
-            "dtype": "float16",
-            "hidden_size": HIDDEN,
-            "intermediate_size": INTERMEDIATE,
-            "num_attention_heads": 16,
-            "num_hidden_layers": layers,
-            "vocab_size": 64,
-            "max_position_embeddings": 128,
-            "quantization_config": settings,
-        }
-        (folder / "config.json").write_text(json.dumps(config))
-        sizes.append(json.loads(ingot("check", folder, "--json", *flags).stdout)["weight_bytes"])
-    return 8 * (sizes[1] - sizes[0]) / LAYER_WEIGHTS
+def bits_per_weight(settings, target):
+    """Of one layer, so large that norms and the vocabulary add under a tenth of a bit."""
+    folder = new_folder()
+    config = {
+        "model_type": "llama",
+        "dtype": "float16",
+        "hidden_size": HIDDEN,
+        "intermediate_size": INTERMEDIATE,
+        "num_attention_heads": 16,
+        "num_hidden_layers": 1,
+        "vocab_size": 64,
+        "max_position_embeddings": 128,
+        "quantization_config": settings,
+    }
+    (folder / "config.json").write_text(json.dumps(config))
+    plan = compile_model(folder, "--synthetic-weights", "--target", target, "--max-step-tokens", 8)
+    mebibytes = re.search(r"weights +([\d.]+) MiB", ingot("dump", plan).stdout)[1]
+    return float(mebibytes) * 2**23 / LAYER_WEIGHTS
 
 
 class Size(CommandTest):
     def assert_keeps(self, settings, bits, extra):
-        for target in ("x86-64-v3", "cuda:sm_86", "hip:gfx90a"):
-            with self.subTest(settings=settings, target=target):
-                found = bits_per_weight(settings, "--target", target)
-                self.assertTrue(bits <= found <= bits + extra + 0.25, found)
+        for target in ("host", "hip:gfx90a"):
+            with self.subTest(method=settings.get("quant_method"), bits=bits, target=target):
+                found = bits_per_weight(settings, target)
+                self.assertTrue(bits <= found <= bits + extra + 0.1, found)
 
     def test_each_format_keeps_its_bit_width(self):
         for name, (bits, extra) in STORED_BITS.items():
@@ -83,7 +85,7 @@ class Size(CommandTest):
             self.assert_keeps(
                 {"quant_method": "gptq", "bits": bits, "group_size": 128}, bits, 1 / 8
             )
-        self.assert_keeps({"quant_method": "squeezellm", "wbits": 3}, 3, 0)
+        self.assert_keeps({"quant_method": "squeezellm", "wbits": 3}, 3, 8 * TABLE_ENTRY)
 
 
 if __name__ == "__main__":

@@ -31,6 +31,14 @@ TEST(Refusals, OtherMethodsByName) {
   expectRefused(R"("gptq")", "must be an object");
 }
 
+TEST(Refusals, ASideFileByItsName) {
+  const ScratchFolder folder;
+  folder.write("quantize_config.json", R"({"quant_method": "marlin"})");
+  EXPECT_THAT(
+      [&] { detectFormat(folder.path(), Json::object(), nullptr); },
+      isRefused(R"(quantize_config.json says that the weights are quantized with "marlin")"));
+}
+
 TEST(Refusals, GptqVariants) {
   for (const char *layout : {"marlin", "bitblas", "gptq_p", "qqq", "exl3"})
     expectMethodRefused("gptq", fmt::format(R"("bits": 4, "checkpoint_format": "{}")", layout),
