@@ -25,7 +25,7 @@ Json readIfPresent(const fs::path &path) {
 /// The key holds one template, or several by name: as a list of {name, template} or an object.
 std::optional<ChatTemplates> readFromJson(const fs::path &path) {
   const Json value = member(readIfPresent(path), "chat_template");
-  if (value.is_null() || value == "")
+  if (value.is_null() || (value.is_string() && value.get<std::string>().empty()))
     return std::nullopt;
   if (value.is_string())
     return ChatTemplates{path, value.get<std::string>(), ""};
@@ -37,7 +37,7 @@ std::optional<ChatTemplates> readFromJson(const fs::path &path) {
     return member(value, name);
   };
   const Json &plain = named("default"), &withTools = named("tool_use");
-  if (!plain.is_string() || !(withTools.is_string() || withTools.is_null()))
+  if (!plain.is_string() || (!withTools.is_string() && !withTools.is_null()))
     refuse("{}: chat_template is {}, but must be a template, or a list of named ones with one "
            "named \"default\"",
            path.string(), describe(value));

@@ -100,8 +100,8 @@ void expectCalls(const fb::ToolConvention *convention, ToolChoice choice, bool a
   reply.calls.singleCall |= !allowsSeveral || choice.mode == ToolChoice::Mode::Named;
   for (const Tool &tool : choice.tools)
     reply.toolNames.push_back(tool.name);
-  if (reply.callsAreForced)
-    prompt.forcedCall = {std::move(choice.tools), !reply.calls.singleCall};
+  std::optional<ForcedCall> &call = reply.callsAreForced ? prompt.forcedCall : prompt.possibleCall;
+  call = {std::move(choice.tools), !reply.calls.singleCall};
 }
 
 void findMarkerIds(const Tokenizer &tokenizer, ReplyFormat &reply) {

@@ -37,6 +37,9 @@ struct Prompt {
   ReplyFormat reply;
   /// Present where `tool_choice` is "required" or names a function. See forced_call.h.
   std::optional<ForcedCall> forcedCall;
+  /// Present where the reply is free to call tools, so that a constraint on its text can allow
+  /// that.
+  std::optional<ForcedCall> possibleCall;
 };
 
 CallSyntax callSyntaxOf(const fb::ToolConvention &convention);

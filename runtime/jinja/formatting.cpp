@@ -93,11 +93,12 @@ std::string formatWithPercent(std::string_view pattern, const Value &values) {
     if (pattern.starts_with('%')) {
       append(result, "%");
       pattern.remove_prefix(1);
-    } else if (pattern.starts_with('(') && (at = pattern.find(')')) != kNone) {
-      const Value *value = values.findName(pattern.substr(1, at - 1));
+    } else if (const size_t end = pattern.starts_with('(') ? pattern.find(')') : kNone;
+               end != kNone) {
+      const Value *value = values.findName(pattern.substr(1, end - 1));
       if (!value)
-        refuse("the format has no value for '{}'", pattern.substr(0, at + 1));
-      pattern.remove_prefix(at + 1);
+        refuse("the format has no value for '{}'", pattern.substr(0, end + 1));
+      pattern.remove_prefix(end + 1);
       append(result, convert(pattern, *value));
     } else if (next < inOrder.size()) {
       append(result, convert(pattern, inOrder[next++]));

@@ -64,7 +64,7 @@ size_t countCharacters(std::string_view text) {
 
 size_t offsetOfCharacter(std::string_view text, size_t index) {
   size_t offset = 0;
-  while (offset < text.size() && !(startsCharacter(text[offset]) && index-- == 0))
+  while (offset < text.size() && (!startsCharacter(text[offset]) || index-- != 0))
     ++offset;
   Budget::spendOnBytes(offset);
   return offset;

@@ -47,7 +47,7 @@ struct Value::Dict : Content {
     }
     size_t place = 0;
     while (place < entries.size() &&
-           !(entries[place].key.is(Kind::String) && entries[place].key.text() == key))
+           (!entries[place].key.is(Kind::String) || entries[place].key.text() != key))
       ++place;
     return place;
   }

@@ -152,6 +152,7 @@ TEST_F(ChatFormatTest, FollowsToolChoice) {
   EXPECT_THAT(automatic.reply.toolNames, ElementsAre("add", "now"));
   EXPECT_THAT(automatic.reply.markerIds, ElementsAre(chatTokenizer().idOf("[TOOL_CALLS]")));
   EXPECT_FALSE(automatic.forcedCall);
+  EXPECT_EQ(automatic.possibleCall->tools.size(), 2U);
 
   const chat::Prompt none = render(kTools + R"(, "tool_choice": "none")");
   EXPECT_EQ(none.text, "plain None");

@@ -34,7 +34,7 @@ std::vector<std::string> walk(const grammar::Grammar &grammar, std::mt19937 &ran
   grammar::Matcher matcher(grammar);
   std::vector<uint32_t> mask(grammar::maskWords(tokenizer.size()));
   std::vector<std::string> parts;
-  while (matcher.fillMask(mask) && !(matcher.mayEnd() && random() % 2 == 0)) {
+  while (matcher.fillMask(mask) && (!matcher.mayEnd() || random() % 2 == 0)) {
     auto id = static_cast<int32_t>(random() % tokenizer.size());
     while (!grammar::isAllowed(mask, id))
       id = (id + 1) % tokenizer.size();
@@ -59,7 +59,7 @@ TEST(ForcedCall, AllowsWhatModelsWrite) {
 
 TEST(ForcedCall, WhateverItAllowsIsReadAsCallsAlone) {
   const CallSyntax plainJson = {.argumentsKey = "arguments", .openerOptional = true};
-  std::mt19937 random(1);
+  std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed): failures must repeat.
   for (const CallSyntax &syntax : {kHermes, kLlama, kMistral, kMistralNamed, kGranite, plainJson}) {
     const grammar::Grammar grammar =
         grammarOf(syntax, !syntax.singleCall && !syntax.opener.empty());

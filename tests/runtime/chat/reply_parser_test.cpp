@@ -173,7 +173,7 @@ std::vector<std::string> cutAtRandom(std::string_view reply, std::mt19937 &rando
 }
 
 TEST(ReplyParser, PiecesDoNotDependOnTheCutsAndNoTextIsLost) {
-  std::mt19937 random(1);
+  std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed): failures must repeat.
   for (const CallSyntax &syntax : {kHermes, kLlama, kMistral, kMistralNamed, kGranite}) {
     int withCalls = 0;
     for (int round = 0; round < 4000; ++round) {

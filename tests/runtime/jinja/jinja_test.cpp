@@ -149,7 +149,7 @@ TEST(Jinja, ValuesMayReferToThemselves) {
 
 TEST(Jinja, DamagedTemplatesRenderOrAreRefused) {
   const Fixtures fixtures;
-  std::mt19937 random(1);
+  std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed): failures must repeat.
   const auto anySource = [&]() -> const std::string & {
     constexpr size_t kWrittenCases = 100;
     return fixtures.cases[random() % kWrittenCases].items()[0].string();
