@@ -4,6 +4,7 @@
 #include "runtime/support/arithmetic.h"
 
 #include <algorithm>
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -70,6 +71,30 @@ struct ExecutorLimits {
   bool usesLongRope(int64_t length) const { return longRopeAfter != 0 && length > longRopeAfter; }
 };
 
+/// Where a step's time went.
+struct StepTimes {
+  using Clock = std::chrono::steady_clock;
+
+  struct Dispatch {
+    /// Among the program's dispatches.
+    uint32_t index = 0;
+    Clock::time_point start;
+    Clock::time_point end;
+  };
+
+  template <typename Run>
+  void measure(uint32_t dispatch, Run run) {
+    const Clock::time_point start = Clock::now();
+    run();
+    dispatches.push_back({dispatch, start, Clock::now()});
+  }
+
+  /// Those that ran, in order.
+  std::vector<Dispatch> dispatches;
+  /// Tokens whose attention the executor chose to split.
+  int32_t splitTokens = 0;
+};
+
 /// Runs a plan's steps on one device, and owns the memory for them. Not thread-safe.
 class Executor {
 public:
@@ -82,6 +107,12 @@ public:
 
   /// A step that breaks the limits is refused before any cache changes.
   virtual void run(Step step) = 0;
+
+  /// As run(), with the same results, but waits for each dispatch and times it.
+  virtual StepTimes runTimed(Step step) {
+    run(step);
+    return {};
+  }
 
   /// One of the last step's rows, which are numbered in token order. Valid until the next step.
   virtual std::span<const float> logits(int32_t row) const = 0;

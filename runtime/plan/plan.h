@@ -23,6 +23,7 @@ public:
   const std::string &name() const { return name_; }
   uint64_t fileBytes() const { return file_->bytes().size(); }
 
+  Bytes metadataBytes() const { return metadataBytes_; }
   const fb::Plan &metadata() const { return *metadata_; }
   const fb::Model &model() const { return *metadata_->model(); }
   const fb::Limits &limits() const { return *metadata_->limits(); }
