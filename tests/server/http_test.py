@@ -94,6 +94,7 @@ class Framing(HttpTest):
         response = self.server.request(ROUTE)
         self.assert_error(response, 405, None, "POST")
         self.assertEqual(response.headers["Allow"], "POST")
+        self.assertRegex(response.headers["Date"], r"^\w{3}, \d\d \w{3} \d{4} [\d:]{8} GMT$")
         self.assert_greets(self.server.request(ROUTE + "/?api-version=1", GREET))
         with self.server.begin("/health", None, {"Connection": "close"}, "HEAD") as connection:
             self.assertRegex(read_to_end(connection), rb"(?s)\AHTTP/1.1 200 .*\r\n\r\n\Z")

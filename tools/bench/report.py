@@ -93,7 +93,8 @@ def serving_markdown(result: Json) -> str:
     header += ["llama.cpp's best setting", f"CPU time in {result['idle_seconds']} idle seconds"]
     parts = [
         f"{result['model']}, threads: {result['threads']}. Tokens a second over "
-        f"{result['streams']} streams of {result['decode']} tokens. Medians of {result['rounds']} rounds.",
+        f"{result['streams']} streams of {result['decode']} tokens. "
+        f"Medians of {result['rounds']} rounds.",
         table(header, map(serving_row, result["serving"])),
         footer(result, f"Stripped `libingot.so`: {result['library_bytes']:,} bytes"),
     ]

@@ -53,15 +53,15 @@ private:
     }
     if (std::exchange(draining_, true))
       return abort();
-    log::info("stopping within {} s, once {} requests are answered", options_.drainSeconds,
-              service_.unfinishedCount());
+    log::info("stopping; unfinished requests ({}) get {} s", service_.unfinishedCount(),
+              options_.drainSeconds);
     service_.drain();
     listener_.drain([this] { loop_.stop(); });
     loop_.postAfter(std::chrono::duration<double>(options_.drainSeconds), [this] { abort(); });
   }
 
   void abort() {
-    log::warn("cutting {} requests short", service_.unfinishedCount());
+    log::warn("cutting the unfinished requests ({}) short", service_.unfinishedCount());
     service_.abort();
     loop_.stop();
   }

@@ -25,13 +25,15 @@ constexpr uint32_t kHeadBytes = 32 << 10;
 constexpr size_t kInputBytes = 64 << 10;
 /// A stream's client that falls this far behind is dropped.
 constexpr size_t kBacklogBytes = 64 << 20;
+constexpr double kSurplusSeconds = 2;
 
 /// Reads a request, writes its response and starts again. While it owes a response it watches the
 /// socket, so that it notices at once when the client leaves.
 class Session final : public Connection, public std::enable_shared_from_this<Session> {
 public:
-  Session(tcp::socket socket, Site &site)
-      : socket_(std::move(socket)), timer_(socket_.get_executor()), site_(site) {
+  Session(tcp::socket socket, Site &site, double patienceSeconds)
+      : socket_(std::move(socket)), timer_(socket_.get_executor()), site_(site),
+        patienceSeconds_(patienceSeconds) {
     socket_.set_option(tcp::no_delay(true));
     socket_.set_option(tcp::socket::keep_alive(true));
     socket_.non_blocking(true);
@@ -62,6 +64,7 @@ public:
       return;
     const auto self = shared_from_this();
     site_.open.erase(self);
+    site_.surplus.erase(self);
     if (onAbandoned_)
       asio::post(socket_.get_executor(), std::exchange(onAbandoned_, nullptr));
     enter(Phase::Closed);
@@ -135,7 +138,7 @@ private:
   }
 
   void startClock() {
-    const std::chrono::duration<double> allowed(site_.limits.clientSeconds);
+    const std::chrono::duration<double> allowed(patienceSeconds_);
     timer_.expires_after(std::chrono::duration_cast<Clock::duration>(allowed));
     timer_.async_wait(then(&Session::onTimer));
   }
@@ -146,10 +149,9 @@ private:
     if (timer_.expiry() > Clock::now())
       return;
     if (phase_ == Phase::Body || (phase_ == Phase::Head && input_.size() != 0))
-      return refuse(
-          408, fmt::format("the request did not arrive within {} s", site_.limits.clientSeconds));
+      return refuse(408, fmt::format("the request did not arrive within {} s", patienceSeconds_));
     if (phase_ == Phase::Answering)
-      log::info("dropped a client that read nothing for {} s", site_.limits.clientSeconds);
+      log::info("dropped a client that read nothing for {} s", patienceSeconds_);
     close();
   }
 
@@ -315,6 +317,7 @@ private:
   tcp::socket socket_;
   asio::steady_timer timer_;
   Site &site_;
+  double patienceSeconds_;
 
   Phase phase_ = Phase::Head;
   uint64_t phaseNumber_ = 0;
@@ -336,8 +339,9 @@ private:
 } // namespace
 
 void openConnection(tcp::socket socket, Site &site, bool isSurplus) {
-  const auto session = std::make_shared<Session>(std::move(socket), site);
-  site.open.insert(session);
+  const auto session = std::make_shared<Session>(
+      std::move(socket), site, isSurplus ? kSurplusSeconds : site.limits.clientSeconds);
+  (isSurplus ? site.surplus : site.open).insert(session);
   if (isSurplus)
     session->refuse(503, fmt::format("the server has its limit of {} connections. Try again later.",
                                      site.limits.connections));

@@ -25,8 +25,10 @@ public:
 struct Site {
   Handler &handler;
   Limits limits;
-  /// Each leaves this set as it closes.
+  /// A connection leaves its set as it closes.
   std::unordered_set<std::shared_ptr<Connection>> open{};
+  /// Those that are only being told that there is no room.
+  std::unordered_set<std::shared_ptr<Connection>> surplus{};
   bool draining = false;
   /// Called whenever a connection stops owing a response.
   std::function<void()> onSettled{};

@@ -1,6 +1,6 @@
 #include "tools/server/http/wire.h"
 
-#include <fmt/core.h>
+#include <fmt/chrono.h>
 
 #include <charconv>
 
@@ -24,7 +24,8 @@ std::string pathOfTarget(std::string_view target) {
 }
 
 std::string formatHead(const Response &response, std::string_view reasonPhrase) {
-  std::string head = fmt::format("HTTP/1.1 {} {}\r\n", response.status, reasonPhrase);
+  std::string head = fmt::format("HTTP/1.1 {} {}\r\nDate: {:%a, %d %b %Y %T} GMT\r\n",
+                                 response.status, reasonPhrase, fmt::gmtime(std::time(nullptr)));
   for (const Header &header : response.headers)
     if (header.value.find_first_of("\r\n") == std::string::npos)
       head += fmt::format("{}: {}\r\n", header.name, header.value);
