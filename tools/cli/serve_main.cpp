@@ -7,6 +7,7 @@
 #include "tools/cli/serve_model.h"
 #include "tools/server/server.h"
 
+#include <cmath>
 #include <map>
 
 namespace ingot::cli {
@@ -25,7 +26,7 @@ std::optional<int32_t> parseLength(const std::string &text) {
   const char *end = text.data() + text.size();
   const auto unit = units.find({std::from_chars(text.data(), end, count).ptr, end});
   const double tokens = unit == units.end() ? 0 : std::round(count * unit->second);
-  if (!(tokens >= 1 && tokens <= INT32_MAX))
+  if (std::isnan(tokens) || tokens < 1 || tokens > INT32_MAX)
     fail(ErrorKind::Usage, "--max-model-len is '{}'. Write a count such as 4096 or 32K, or auto.",
          text);
   return static_cast<int32_t>(tokens);

@@ -1,8 +1,7 @@
 #include "tools/server/access.h"
 
-#include <strings.h>
-
 #include <algorithm>
+#include <cctype>
 
 namespace ingot::server {
 namespace {
@@ -17,8 +16,8 @@ bool equalsInConstantTime(std::string_view offered, std::string_view secret) {
 std::string_view bearerToken(const http::Request &request) {
   constexpr std::string_view kScheme = "bearer ";
   const std::string_view value = request.header("authorization");
-  if (value.size() < kScheme.size() ||
-      ::strncasecmp(value.data(), kScheme.data(), kScheme.size()) != 0)
+  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
+  if (!std::ranges::equal(value.substr(0, kScheme.size()), kScheme, {}, lower))
     return {};
   return value.substr(std::min(value.find_first_not_of(' ', kScheme.size()), value.size()));
 }

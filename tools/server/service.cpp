@@ -6,8 +6,6 @@
 namespace ingot::server {
 namespace {
 
-using openai::RequestError;
-
 enum class Action { Health, Ready, Metrics, Models, Model, Complete, Chat, Tokenize, Detokenize };
 
 struct Route {

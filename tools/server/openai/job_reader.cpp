@@ -85,7 +85,7 @@ private:
   void addPrompt(const Json &prompt, const std::string &path) {
     if (!prompt.is_string() && !prompt.is_array())
       rejectValue(path, prompt, "a string or a list of token ids");
-    if (prompt.empty() || prompt == "")
+    if (prompt.is_string() ? prompt.get_ref<const std::string &>().empty() : prompt.empty())
       reject(path, "is empty");
     if (prompt.is_string())
       job_.prompts.push_back({.text = prompt.get<std::string>()});
