@@ -146,14 +146,12 @@ private:
   log::Level before_ = log::Level::Error;
 };
 
-/// Fails, before any download, if the config alone says that the model cannot fit.
+/// Fails, before any download, if the config alone says that the model cannot fit. Where weights
+/// are at hand, their headers know better.
 void judgeConfig(const CompileOptions &options) {
   const Quiet quiet;
-  const Source config(options, Source::Parts::Config);
-  // Only the tensors tell of some SqueezeLLM files, or that they are narrower than the config says.
-  const bool tensorsKnowBetter = config.model.format.empty() && config.hasWeightsAtHand();
-  if (!tensorsKnowBetter)
-    fitBudget(options, config.model);
+  if (!hasWeightsAtHand(options))
+    fitBudget(options, Source(options, Source::Parts::Config).model);
 }
 
 /// Reads the model, and settles the limits.

@@ -59,15 +59,6 @@ void Source::refuseOverwriting(const CompileOptions &options, const fs::path &ou
       fail(ErrorKind::Usage, "-o would overwrite the input {}. Name another file.", input.string());
 }
 
-bool Source::hasWeightsAtHand() const {
-  try {
-    std::ignore = Checkpoint::open(folder.path);
-    return true;
-  } catch (const Error &) {
-    return false;
-  }
-}
-
 uint64_t Source::hash() const {
   std::vector<fs::path> paths = checkpoint ? checkpoint->paths() : std::vector<fs::path>();
   llvm::sort(paths);
@@ -76,6 +67,17 @@ uint64_t Source::hash() const {
   for (const fs::path &path : paths)
     sum.add(MappedFile(path).bytes());
   return sum.value();
+}
+
+bool hasWeightsAtHand(const CompileOptions &options) {
+  const ModelFolder folder = resolveModel(
+      options.model, {.revision = options.revision, .weights = false, .tokenizer = false});
+  try {
+    std::ignore = Checkpoint::open(folder.path);
+    return true;
+  } catch (const Error &) {
+    return false;
+  }
 }
 
 CompileOptions settleLimits(CompileOptions options, const spec::Model &model) {

@@ -17,9 +17,6 @@ struct Source {
   /// A plan may live beside its checkpoint, but must not replace a part of it.
   void refuseOverwriting(const CompileOptions &options, const std::filesystem::path &output) const;
 
-  /// Whether the folder holds a checkpoint whose headers are sound.
-  bool hasWeightsAtHand() const;
-
   /// See fb::Model::source_hash.
   uint64_t hash() const;
 
@@ -28,6 +25,9 @@ struct Source {
   spec::Model model;
   std::filesystem::path tokenizerFolder;
 };
+
+/// Whether the model's folder holds a checkpoint whose headers are sound. It downloads no weights.
+bool hasWeightsAtHand(const CompileOptions &options);
 
 /// Gives each limit its value for this model, and refuses what it cannot have.
 CompileOptions settleLimits(CompileOptions options, const spec::Model &model);

@@ -170,6 +170,8 @@ class Budget(GpuTest):
         edit_config(model, torch_dtype="float32")
         verdict(model, *flags, status=DOES_NOT_FIT)
         compile_model(model, *flags)
+        edit_config(model, torch_dtype="auto")
+        compile_model(model, *flags)
 
     def test_compile_takes_the_longest_context_and_says_so(self):
         model, plan = hungry_model(), new_folder() / "model.plan"
