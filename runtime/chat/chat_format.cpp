@@ -187,6 +187,8 @@ Prompt ChatFormat::render(std::string_view requestText) const {
 
   if (chat_->thinking())
     expectThinking(*chat_->thinking(), begun, prompt);
+  prompt.ignoresTools =
+      hasTools && choice.mode == ToolChoice::Mode::Auto && source.find("tools") == source.npos;
   expectCalls(chat_->tools(), std::move(choice), request["parallel_tool_calls"].flagOr(true),
               prompt);
   findMarkerIds(*tokenizer_, prompt.reply);

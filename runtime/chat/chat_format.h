@@ -40,6 +40,8 @@ struct Prompt {
   /// Present where the reply is free to call tools, so that a constraint on its text can allow
   /// that.
   std::optional<ForcedCall> possibleCall;
+  /// The request offers tools to choose from, but the template never reads them.
+  bool ignoresTools = false;
 };
 
 CallSyntax callSyntaxOf(const fb::ToolConvention &convention);

@@ -176,6 +176,8 @@ TEST_F(ChatFormatTest, CanForceACallWithoutAConvention) {
   const chat::Prompt prompt = render(kTools + R"(, "tool_choice": "required")");
   EXPECT_THAT(prompt.reply.toolNames, ElementsAre("add", "now"));
   EXPECT_TRUE(prompt.reply.calls.openerOptional);
+  EXPECT_FALSE(prompt.ignoresTools);
+  EXPECT_TRUE(render(kTools).ignoresTools);
 }
 
 TEST_F(ChatFormatTest, RefusalsStartWithTheField) {
