@@ -6,6 +6,7 @@ namespace ingot::capi {
 namespace {
 
 ingot_event eventOf(ingot_event_type type, double seconds, const std::string &text) {
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): the type is set below.
   ingot_event event{};
   event.size = sizeof event;
   event.type = type;

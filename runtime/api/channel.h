@@ -83,8 +83,8 @@ private:
   void *wakeContext_;
 
   /// The reader's own: what it was last given, and what that points to.
-  ingot_event shown_{};
-  Event current_{};
+  ingot_event shown_;
+  Event current_{INGOT_EVENT_TEXT};
 };
 
 } // namespace ingot::capi

@@ -292,17 +292,8 @@ class Usage(CommandTest):
 
     def test_help_and_version(self):
         overview = ingot("--help").stdout
-        for command in [
-            "compile",
-            "run",
-            "serve",
-            "score",
-            "tokenize",
-            "bench",
-            "dump",
-            "verify",
-            "doctor",
-        ]:
+        commands = ("compile", "serve", "run", "score", "tokenize", "bench", "dump", "verify")
+        for command in (*commands, "doctor"):
             with self.subTest(command):
                 self.assertIn(command, overview)
                 self.assertIn("Usage", ingot(command, "--help").stdout)

@@ -14,7 +14,7 @@ def run_lines(lines, *flags, status=0):
     path = new_folder() / "requests.jsonl"
     texts = [line if isinstance(line, bytes) else json.dumps(line).encode() for line in lines]
     path.write_bytes(b"\n".join(texts))
-    return ingot("run", chat_plan(), "--requests", path, *flags, status=status)
+    return ingot("run", chat_plan(), "--requests", path, "--threads", 1, *flags, status=status)
 
 
 def results(output):

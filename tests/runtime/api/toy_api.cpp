@@ -27,7 +27,7 @@ constexpr const char *kTemplate =
 } // namespace
 
 Outcome readToEnd(api::Stream &stream) {
-  Outcome outcome{};
+  Outcome outcome;
   do {
     outcome.last = stream.next();
     const ingot_event &event = outcome.last;
