@@ -106,7 +106,18 @@ chat::Prompt readPrompt(const Model &model, const ingot_request &request, const 
   return prompt;
 }
 
-/// A call that `tool_choice` demands comes before a schema, which is for the text of an answer.
+/// A schema is for the text of an answer, so it does not stand in the way of a tool call.
+grammar::Pattern answerPattern(const ingot_request &request, const chat::Prompt &prompt) {
+  using grammar::Pattern;
+  if (prompt.forcedCall)
+    return chat::forcedCallPattern(*prompt.forcedCall, prompt.reply.calls);
+  Pattern json =
+      Pattern::json(std::string(textOf(request.json_schema, "json_schema")), "json_schema");
+  if (!prompt.possibleCall)
+    return json;
+  return Pattern::choice({json, chat::forcedCallPattern(*prompt.possibleCall, prompt.reply.calls)});
+}
+
 std::unique_ptr<TokenConstraint> readConstraint(const Model &model, const ingot_request &request,
                                                 const chat::Prompt &prompt,
                                                 std::vector<int32_t> endIds) {
@@ -118,13 +129,9 @@ std::unique_ptr<TokenConstraint> readConstraint(const Model &model, const ingot_
     refuseField(field, "needs an id to end the answer with, but {} has none. Give stop_token_ids.",
                 model.plan().name());
   return blaming(field, [&] {
-    return constrain(
-        prompt.forcedCall
-            ? chat::forcedCallPattern(*prompt.forcedCall, prompt.reply.calls)
-            : grammar::Pattern::json(std::string(textOf(request.json_schema, field)), field),
-        prompt.reply,
-        {model.tokenizer(), model.vocabulary(), static_cast<int32_t>(model.info().vocab_size),
-         std::move(endIds)});
+    return constrain(answerPattern(request, prompt), prompt.reply,
+                     {model.tokenizer(), model.vocabulary(),
+                      static_cast<int32_t>(model.info().vocab_size), std::move(endIds)});
   });
 }
 

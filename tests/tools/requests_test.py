@@ -8,6 +8,9 @@ from harness import REFUSED, CommandTest, chat_plan, expected_greedy, ingot, new
 GREEDY = expected_greedy("llama")
 COMPLETION = {"prompt": GREEDY["prompt"], "max_tokens": len(GREEDY["ids"])}
 CHAT = {"messages": [{"role": "user", "content": "Hi"}], "max_tokens": 6}
+SWITCH = {"properties": {"on": {"const": True}}, "required": ["on"], "additionalProperties": False}
+LAMP = {"type": "function", "function": {"name": "lamp", "parameters": SWITCH}}
+WITH_TOOL = CHAT | {"tools": [LAMP], "parallel_tool_calls": False, "max_tokens": 200}
 
 
 def run_lines(lines, *flags, status=0):
@@ -93,15 +96,26 @@ class Requests(CommandTest):
         (answer,) = choices([{"prompt": "Hi", "max_tokens": 6}], "--chat", *system)
         self.assertEqual(answer[0]["message"]["content"], chat_answer(*system))
 
-    def test_a_forced_tool_call_has_its_schemas_arguments(self):
-        schema = {"type": "object", "properties": {"on": {"const": True}}, "required": ["on"]}
-        function = {"name": "lamp", "parameters": schema | {"additionalProperties": False}}
-        line = CHAT | {"tools": [{"type": "function", "function": function}], "max_tokens": 200}
-        ((choice,),) = choices([line | {"tool_choice": "required", "parallel_tool_calls": False}])
+    def assert_calls_the_lamp(self, line):
+        ((choice,),) = choices([line])
         (call,) = choice["message"]["tool_calls"]
         self.assertEqual(call["function"]["name"], "lamp")
         self.assertEqual(json.loads(call["function"]["arguments"]), {"on": True})
         self.assertEqual(choice["finish_reason"], "tool_calls")
+
+    def test_a_forced_tool_call_has_its_schemas_arguments(self):
+        self.assert_calls_the_lamp(WITH_TOOL | {"tool_choice": "required"})
+
+    def test_a_response_format_leaves_the_model_free_to_call_a_tool(self):
+        wanted = {"type": "json_schema", "json_schema": {"schema": {"const": [1]}}}
+
+        def starting_with(text):
+            token = ingot("tokenize", chat_plan(), "--text", text).stdout.strip()
+            return WITH_TOOL | {"response_format": wanted, "logit_bias": {token: 100}}
+
+        self.assert_calls_the_lamp(starting_with("<"))
+        ((choice,),) = choices([starting_with("[")])
+        self.assertEqual(json.loads(choice["message"]["content"]), [1])
 
     def test_a_file_with_no_request_is_refused(self):
         self.assertIn("no request", run_lines([b"", b" "], status=REFUSED).stderr)
