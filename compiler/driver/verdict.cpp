@@ -133,7 +133,7 @@ public:
     for (auto [change, trial] : llvm::zip(tried, trials)) {
       const Remedy remedy = trial.get();
 
-      const bool enoughAlone = remedy.context == wanted && !(change.int8Cache && change.bits != 0);
+      const bool enoughAlone = remedy.context == wanted && (!change.int8Cache || change.bits == 0);
       if (remedy.context > longest || enoughAlone) {
         found.push_back(remedy);
         longest = remedy.context;

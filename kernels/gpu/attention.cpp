@@ -135,10 +135,19 @@ private:
     return (codes * scales.load(field == llm::CacheField::Keys ? 0 : kOctet)).bitcast(e_.i16);
   }
 
-  /// Which of the octet of keys from `first` lie between two positions. `oldest` is an i32.
-  Val areBetween(Val first, Val oldest, Val last) {
-    const Val upToLast = e_.firstLanes(last + 1 - first, kOctet);
-    return window_ == 0 ? upToLast : upToLast ^ e_.firstLanes(oldest - first.to(e_.i32), kOctet);
+  /// For the octet of keys from `first`, an i16 of ones where a key lies between two positions, and
+  /// else 0. `oldest` is an i32. Comparisons would each hold two of AMD's scalar registers.
+  Val maskBetween(Val first, Val oldest, Val last) {
+    const Val lanes = e_.laneNumbers(kOctet).to(e_.i16);
+    Val signs = lanes - min((last + 1 - first).to(e_.i32), kOctet).to(e_.i16);
+    if (window_ != 0)
+      signs = signs & ((max(oldest - first.to(e_.i32), 0) - 1).to(e_.i16) - lanes);
+    return 0 - (signs >> 15);
+  }
+
+  /// cap * tanh(scores / cap), by the hardware's exponential.
+  Val capped(Val scores, double cap) {
+    return cap - 2 * cap / (e_.exp2(scores * (2 * std::numbers::log2e / cap)) + 1);
   }
 
   /// Runs `body` on this warp's `own`-th tile of dimensions, if the head has that many.
@@ -254,11 +263,11 @@ private:
     const Val firstKey = e_.lane % kLanesPerQuery * kOctet;
     const Val position = positionOf(queryAt(query));
     const Val visible =
-        areBetween(segment + firstKey, e_.firstVisible(position.to(e_.i32), window_), position);
+        maskBetween(segment + firstKey, e_.firstVisible(position.to(e_.i32), window_), position);
     Val scores = (scores_ + query * kScoreStride + firstKey).load(kOctet);
     if (const std::optional<APFloat> cap = op_.getCap())
-      scores = softCap(scores, cap->convertToDouble() * std::numbers::log2e);
-    scores = select(visible, scores, kNever);
+      scores = capped(scores, cap->convertToDouble() * std::numbers::log2e);
+    scores = select(visible < 0, scores, kNever);
     // The floor keeps the weights at 0 where no key is visible.
     const Val largest =
         max(kNever / 2, e_.reduceLanes(reduceMax(scores), kLanesPerQuery, max)) - kWeightExponent;
@@ -284,9 +293,8 @@ private:
                     const Val token = octet.input % kStrip;
                     const Val element = (firstDimension + octet.row) * kStrip + token + kv_.values;
                     // A weight of 0 would not cancel the NaN that an unwritten value may be.
-                    return select(areBetween(key, oldest_, lastPosition_),
-                                  loadOctet(stripOf(key), llm::CacheField::Values, element, token),
-                                  0);
+                    return loadOctet(stripOf(key), llm::CacheField::Values, element, token) &
+                           maskBetween(key, oldest_, lastPosition_);
                   });
                   multiplyQueryTiles(carried, left, weights_ + step, weightStride_);
                 });
