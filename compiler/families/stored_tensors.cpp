@@ -52,6 +52,14 @@ std::optional<std::string> storedModule(const Description &family, const Checkpo
   });
 }
 
+std::vector<std::string> aliasesOf(const Description &family, const std::string &module) {
+  std::vector<std::string> names = {module};
+  for (const PrefixAlias &alias : family.prefixAliases)
+    if (!alias.stored.empty() && module.starts_with(alias.described))
+      names.push_back(alias.stored + module.substr(alias.described.size()));
+  return names;
+}
+
 bool holdEqualValues(const Tensor &a, const Tensor &b) {
   if (a.type == b.type && std::memcmp(a.data.data(), b.data.data(), a.data.size()) == 0)
     return true;

@@ -13,6 +13,9 @@ std::optional<std::string> storedTensor(const Description &family, const Checkpo
 std::optional<std::string> storedModule(const Description &family, const Checkpoint &checkpoint,
                                         const std::string &module);
 
+/// The description's name of a module, and those that the family's `prefix_aliases` give it.
+std::vector<std::string> aliasesOf(const Description &family, const std::string &module);
+
 /// These take F32, F16 and BF16 tensors, and the two must have one shape.
 bool holdEqualValues(const Tensor &a, const Tensor &b);
 bool holdsAZero(const Tensor &tensor);

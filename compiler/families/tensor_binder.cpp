@@ -111,6 +111,7 @@ spec::Slice TensorBinder::floatMatrix(const MatrixRequest &request) {
 std::optional<spec::Slice> TensorBinder::quantizedMatrix(MatrixRequest request) {
   if (format_ == nullptr)
     return std::nullopt;
+  request.aliases = aliasesOf(family_, request.module);
   if (checkpoint_ != nullptr) {
     const std::optional<std::string> stored = storedModule(family_, *checkpoint_, request.module);
     if (!stored)

@@ -104,7 +104,7 @@ private:
   }
 
   std::optional<Quantization> predict(const MatrixRequest &request) const override {
-    if (request.isHead || listsModule(skipped_, request.module))
+    if (request.isHead || listsModule(skipped_, request))
       return std::nullopt;
     return describeMatrix(request.inputs);
   }

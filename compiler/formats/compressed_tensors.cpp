@@ -61,10 +61,11 @@ public:
 
   /// The module's name decides, else the first pattern in sorted order, else its class.
   const Scheme *find(const MatrixRequest &request) const {
-    if (const auto named = names_.find(request.module); named != names_.end())
-      return &named->second;
+    for (const std::string &name : request.names())
+      if (const auto named = names_.find(name); named != names_.end())
+        return &named->second;
     for (const auto &[entry, target] : patterns_)
-      if (target.first.matches(request.module))
+      if (target.first.matches(request))
         return &target.second;
     const auto ofClass = names_.find(request.transposed ? "Conv1D" : "Linear");
     return ofClass == names_.end() ? nullptr : &ofClass->second;
@@ -121,7 +122,7 @@ private:
     schemes_.push_back(scheme);
   }
 
-  /// Targets name the modules in memory, which transformers may rename as it saves them.
+  /// A lone scheme serves whatever is quantized, even under a name that its targets miss.
   const Scheme *storedScheme(const MatrixRequest &request) const {
     return schemes_.size() == 1 ? schemes_.data() : targets_.find(request);
   }

@@ -18,6 +18,14 @@ struct MatrixRequest {
   bool isHead = false;
   /// As floats it would be stored as [inputs, outputs].
   bool transposed = false;
+  /// What else the settings may call it, as transformers renames some modules when it saves them.
+  std::vector<std::string> aliases = {};
+
+  std::vector<std::string> names() const {
+    std::vector<std::string> all = aliases;
+    all.insert(all.begin(), module);
+    return all;
+  }
 };
 
 /// How a checkpoint's projections are quantized.

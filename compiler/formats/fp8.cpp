@@ -32,7 +32,7 @@ private:
   }
 
   std::optional<Quantization> predict(const MatrixRequest &request) const override {
-    if (request.isHead || request.transposed || listsModule(skipped_, request.module))
+    if (request.isHead || request.transposed || listsModule(skipped_, request))
       return std::nullopt;
     return describeMatrix(request.inputs, blocks_);
   }

@@ -74,7 +74,7 @@ public:
       std::ranges::copy(chosen.element(i).strings(), std::back_inserter(onlyModules_));
     requireAny({"qweight"}, settings);
     hasZeros_ = anyPart("qzeros", [this](const std::string &module, const Tensor &zeros) {
-      return schemeOf(module).symmetric &&
+      return schemeOf({module}).symmetric &&
              anyZero(module, zeros, [](int64_t zero, int64_t middle) { return zero != middle; });
     });
     if (encoding_.mayBeDamagedByZero())
@@ -106,9 +106,9 @@ private:
     }
   }
 
-  const Scheme &schemeOf(const std::string &module) const {
+  const Scheme &schemeOf(const MatrixRequest &request) const {
     for (const auto &[pattern, scheme] : rules_)
-      if (pattern.matches(module))
+      if (pattern.matches(request))
         return scheme;
     return scheme_;
   }
@@ -117,7 +117,7 @@ private:
   template <typename Predicate>
   bool anyZero(const std::string &module, const Tensor &zeros, Predicate test) const {
     const Tensor *codes = findTensor(module + ".qweight");
-    const int64_t bits = schemeOf(module).bits;
+    const int64_t bits = schemeOf({module}).bits;
     if (codes == nullptr || codes->shape.size() != 2 || codes->data.empty() ||
         zeros.shape.size() != 2 || byteWidth(zeros.type) != kWordBytes ||
         zeros.shape[1] != wordsFor(codes->shape[1], bits))
@@ -133,7 +133,7 @@ private:
 
   void warnOfDamagedZeros() const {
     anyPart("qzeros", [this](const std::string &module, const Tensor &zeros) {
-      const bool found = (hasZeros_ || !schemeOf(module).symmetric) &&
+      const bool found = (hasZeros_ || !schemeOf({module}).symmetric) &&
                          anyZero(module, zeros, [](int64_t zero, int64_t) { return zero == 0; });
       if (found)
         log::warn("{}: tensor {} holds a zero point of 0, which AutoGPTQ writes over its "
@@ -152,20 +152,20 @@ private:
   }
 
   std::optional<Quantization> predict(const MatrixRequest &request) const override {
-    const std::string &module = request.module;
-    const bool isChosen =
-        request.isHead ? quantizedHead_ : onlyModules_.empty() || listsModule(onlyModules_, module);
+    const bool isChosen = request.isHead
+                              ? quantizedHead_
+                              : onlyModules_.empty() || listsModule(onlyModules_, request);
     if (!isChosen ||
-        std::ranges::any_of(excluded_, [&](const auto &each) { return each.matches(module); }))
+        std::ranges::any_of(excluded_, [&](const auto &each) { return each.matches(request); }))
       return std::nullopt;
-    return describeMatrix(request.inputs, schemeOf(module));
+    return describeMatrix(request.inputs, schemeOf(request));
   }
 
   std::shared_ptr<StoredMatrix> open(const MatrixRequest &request,
                                      ModuleTensors &module) const override {
     if (module.find("qweight") == nullptr)
       return nullptr;
-    const Scheme &scheme = schemeOf(request.module);
+    const Scheme &scheme = schemeOf(request);
     const Quantization description = describeMatrix(request.inputs, scheme);
     if (description.reordered && scheme.needsGroupIndex)
       module.require("g_idx");

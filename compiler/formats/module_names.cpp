@@ -16,11 +16,16 @@ ModulePattern::ModulePattern(const std::string &pattern, const Setting &source)
   }
 }
 
-bool ModulePattern::matches(const std::string &module) const {
+bool ModulePattern::matches(const MatrixRequest &request) const {
+  return std::ranges::any_of(request.names(),
+                             [this](const std::string &name) { return matchesName(name); });
+}
+
+bool ModulePattern::matchesName(const std::string &name) const {
   try {
-    return !regex_->findAll(module).empty();
+    return !regex_->findAll(name).empty();
   } catch (const Error &) {
-    refusePattern("backtracks too much on " + describe(module));
+    refusePattern("backtracks too much on " + describe(name));
   }
 }
 
@@ -28,11 +33,13 @@ void ModulePattern::refusePattern(std::string_view problem) const {
   refuse("{}, which {}. Correct the pattern.", description_, problem);
 }
 
-bool listsModule(const std::vector<std::string> &entries, const std::string &module) {
-  const std::string dotted = "." + module + ".";
-  return std::ranges::any_of(entries, [&](const std::string &entry) {
-    return dotted.find("." + entry + ".") != std::string::npos ||
-           ::fnmatch(entry.c_str(), module.c_str(), 0) == 0;
+bool listsModule(const std::vector<std::string> &entries, const MatrixRequest &request) {
+  return std::ranges::any_of(request.names(), [&](const std::string &name) {
+    const std::string dotted = "." + name + ".";
+    return std::ranges::any_of(entries, [&](const std::string &entry) {
+      return dotted.find("." + entry + ".") != std::string::npos ||
+             ::fnmatch(entry.c_str(), name.c_str(), 0) == 0;
+    });
   });
 }
 

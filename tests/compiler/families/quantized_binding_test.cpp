@@ -65,6 +65,41 @@ TEST_F(QuantizedBinding, FindsModulesWithoutTheirOptionalPrefix) {
   EXPECT_EQ(feedForwardOf(build()).up.weight.tensor, "layers.0.mlp.up_proj.qweight");
 }
 
+TEST_F(QuantizedBinding, ReadsSkipListsInEachSpellingOfAMultimodalModel) {
+  for (const std::string layers : {"language_model.model.layers", "model.language_model.layers"}) {
+    const std::string skipped = layers + ".0.mlp.up_proj";
+    const Json group = {{"targets", {"Linear"}}, {"weights", {{"num_bits", 8}}}};
+    for (const Json &settings : std::vector<Json>{
+             {{"quant_method", "compressed-tensors"},
+              {"config_groups", {{"group_0", group}}},
+              {"ignore", {"language_model.lm_head", skipped}}},
+             {{"quant_method", "gptq"}, {"bits", 4}, {"dynamic", {{"-:" + skipped, nullptr}}}},
+             {{"quant_method", "awq"}, {"modules_to_not_convert", {skipped}}},
+             {{"quant_method", "fp8"}, {"ignored_layers", {skipped}}},
+             {{"quant_method", "bitsandbytes"}, {"llm_int8_skip_modules", {skipped}}}}) {
+      SCOPED_TRACE(settings.dump());
+      config = {{"model_type", "gemma3"},
+                {"text_config", {{"num_hidden_layers", 2}}},
+                {"quantization_config", settings}};
+      const spec::Model model = build();
+      EXPECT_EQ(model.quantized.size(), 2 * 7 - 1);
+      EXPECT_FALSE(model.quantized.contains(feedForwardOf(model, 0).up.weight.tensor));
+      EXPECT_EQ(model.head.weight, model.tokenEmbedding);
+    }
+  }
+}
+
+TEST_F(QuantizedBinding, AppliesARuleThatNamesAModuleAsItWasInMemory) {
+  loadAsGptq("llama");
+  family = Json::parse(R"({"name": "renamed", "extends": "llama", "model_types": ["llama"],
+                           "prefix_aliases": {"model.": ["saved.", "loaded."]}})");
+  for (const auto &[name, tensor] : std::exchange(tensors, {}))
+    tensors[name.starts_with("model.") ? "saved" + name.substr(name.find('.')) : name] = tensor;
+  const spec::Model model =
+      build(R"({"quantization_config": {"bits": 4, "dynamic": {"+:loaded": {"bits": 8}}}})");
+  EXPECT_EQ(model.quantized.at("saved.layers.0.mlp.up_proj.qweight")->quantization.bits, 8);
+}
+
 TEST_F(QuantizedBinding, TakesAnUnexpectedBiasOnlyIfItIsZero) {
   const spec::Model floats = loadAsGptq("llama");
   const std::string bias = "model.layers.1.mlp.up_proj.bias";
