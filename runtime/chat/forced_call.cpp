@@ -27,12 +27,9 @@ Pattern callOf(const Tool &tool, const CallSyntax &syntax) {
       {Pattern::literal(head + " "), std::move(arguments), Pattern::literal("}")});
 }
 
-Pattern oneOrMore(Pattern part, const std::string &separator, bool allowsSeveral) {
-  if (!allowsSeveral)
-    return part;
-  Pattern further = Pattern::sequence({Pattern::literal(separator), part});
-  return Pattern::sequence(
-      {std::move(part), Pattern::repetition(std::move(further), 0, std::nullopt)});
+Pattern anyMore(const std::string &separator, const Pattern &part) {
+  return Pattern::repetition(Pattern::sequence({Pattern::literal(separator), part}), 0,
+                             std::nullopt);
 }
 
 } // namespace
@@ -43,19 +40,25 @@ Pattern forcedCallPattern(const ForcedCall &call, const CallSyntax &syntax) {
   for (const Tool &tool : call.tools)
     choices.push_back(callOf(tool, syntax));
   Pattern calls = Pattern::choice(std::move(choices));
+  if (syntax.inList && call.allowsSeveral)
+    calls = Pattern::sequence({calls, anyMore(", ", calls)});
   if (syntax.inList)
-    calls = Pattern::sequence({Pattern::literal("["),
-                               oneOrMore(std::move(calls), ", ", call.allowsSeveral),
-                               Pattern::literal("]")});
+    calls = Pattern::sequence({Pattern::literal("["), calls, Pattern::literal("]")});
 
   Pattern opener = Pattern::literal(syntax.opener + syntax.padding);
-  const bool repeatsOpener = call.allowsSeveral && !syntax.inList;
-  if (syntax.openerOptional && !repeatsOpener)
-    opener = Pattern::repetition(std::move(opener), 0, 1);
-  Pattern closer = Pattern::literal(syntax.closer.empty() ? "" : syntax.padding + syntax.closer);
-  Pattern marked = Pattern::sequence({std::move(opener), std::move(calls), std::move(closer)});
-  return Pattern::sequence(
-      {Pattern::whitespace(), oneOrMore(std::move(marked), syntax.padding, repeatsOpener)});
+  // Mistral's models with a SentencePiece vocabulary write a space before the list.
+  if (syntax.inList)
+    opener = Pattern::sequence({std::move(opener), Pattern::whitespace()});
+  const Pattern closer =
+      Pattern::literal(syntax.closer.empty() ? "" : syntax.padding + syntax.closer);
+
+  // Only at the start of a reply is a call known without its opener.
+  std::vector<Pattern> parts = {Pattern::whitespace(),
+                                syntax.openerOptional ? Pattern::repetition(opener, 0, 1) : opener,
+                                calls, closer};
+  if (call.allowsSeveral && !syntax.inList)
+    parts.push_back(anyMore(syntax.padding, Pattern::sequence({opener, calls, closer})));
+  return Pattern::sequence(std::move(parts));
 }
 
 } // namespace ingot::chat

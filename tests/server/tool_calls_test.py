@@ -45,6 +45,7 @@ class Convention:
 
     CALLS = (WEATHER, CLOCK)
     PREAMBLE = ""
+    BARE_CALL = "call"  # The script that makes the CALLS with no PREAMBLE.
 
     @classmethod
     def serve_script(cls, script, source, scripts=None, **tokens):
@@ -98,6 +99,12 @@ class Convention:
         self.assertEqual(name, "clock")
         self.assertIn(arguments, [{"zone": "UTC"}, {"zone": "CET"}])
 
+    def test_a_schema_for_the_text_leaves_calls_possible(self):
+        schema = {"name": "verdict", "schema": {"const": 7}}
+        options = {"response_format": {"type": "json_schema", "json_schema": schema}}
+        self.assertEqual(self.ask("talk", **options), ("7", (), "stop"))
+        self.assertEqual(self.ask(self.BARE_CALL, **options), ("", self.CALLS, "tool_calls"))
+
     def test_a_call_and_its_result_go_back_to_the_template(self):
         message = self.chat("call", tools=TOOLS).choices[0].message
         self.assertEqual(message.content is None, not self.PREAMBLE)
@@ -133,12 +140,14 @@ class ThinkingQwen(ServerTest):
 
 class Qwen(Convention, ServerTest):
     PREAMBLE = "Let me look."
+    BARE_CALL = "bare"
     SYLLABLES = tuple(f"{number} " * 20 for number in range(30))
 
     @classmethod
     def setUpClass(cls):
         start = '<tool_call>{"name": "weather", "arguments": {"city": "'
         scripts = {
+            "bare": QWEN_CALLS,
             "garble": ["<tool_", "call>\nnot JSON\n</tool_call>"],
             "long": [start, *cls.SYLLABLES, '"}}</tool_call>'],
         }

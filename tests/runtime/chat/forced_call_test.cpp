@@ -51,9 +51,13 @@ TEST(ForcedCall, AllowsWhatModelsWrite) {
   EXPECT_TRUE(accepts(grammarOf(kHermes, true), "\n\n" + hermes + "\n" + hermes));
   EXPECT_FALSE(accepts(grammarOf(kHermes, false), hermes + "\n" + hermes));
   EXPECT_FALSE(accepts(grammarOf(kHermes, true), "Sure. " + hermes));
-  EXPECT_TRUE(accepts(grammarOf(kLlama, false), R"({"name": "now", "parameters": {}})"));
+  const std::string now = R"({"name": "now", "parameters": {}})";
+  EXPECT_TRUE(accepts(grammarOf(kLlama, false), now));
+  EXPECT_TRUE(accepts(grammarOf(kLlama, true), now + "<|python_tag|>" + now));
+  EXPECT_FALSE(accepts(grammarOf(kLlama, true), now + now));
   EXPECT_FALSE(accepts(grammarOf(kLlama, false), R"({"name": "add", "parameters": {}})"));
   EXPECT_TRUE(accepts(grammarOf(kMistral, true), "[TOOL_CALLS][" + add + ", " + add + "]"));
+  EXPECT_TRUE(accepts(grammarOf(kMistral, true), "[TOOL_CALLS] [" + add + "]"));
   EXPECT_TRUE(accepts(grammarOf(kGranite, true), "<|tool_call|>[" + add + "]"));
 }
 
