@@ -3,8 +3,8 @@ target_include_directories(ingot_api_headers INTERFACE ${PROJECT_SOURCE_DIR}/run
 
 # What this project's programs link. Embedders get the two libraries below.
 ingot_library(ingot_api
-  SOURCES boundary.cpp channel.cpp constraint.cpp dispatcher.cpp ingot.cpp job.cpp loading.cpp
-          model.cpp reply.cpp stop_matcher.cpp worker.cpp
+  SOURCES boundary.cpp channel.cpp constraint.cpp dispatcher.cpp grammar_cache.cpp ingot.cpp job.cpp
+          loading.cpp model.cpp reply.cpp stop_matcher.cpp worker.cpp
   LINK ingot_api_headers ingot_chat ingot_device ingot_engine ingot_grammar ingot_text)
 
 add_library(ingot_shared SHARED $<TARGET_OBJECTS:ingot_api>)

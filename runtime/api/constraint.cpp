@@ -18,13 +18,14 @@ constexpr std::string_view kBlanks = " \t\r\n";
 class ReplyConstraint final : public TokenConstraint {
 public:
   ReplyConstraint(const Pattern &answer, const chat::ReplyFormat &format, ConstraintTokens tokens)
-      : tokens_(std::move(tokens)), answerGrammar_(afterBlanks(answer)),
+      : tokens_(std::move(tokens)), answerGrammar_(tokens_.grammars.get(afterBlanks(answer))),
         closer_(format.thinkingCloser), mask_(grammar::maskWords(tokens_.vocabSize)) {
     if (format.startsInThinking)
       return;
-    answer_.emplace(answerGrammar_);
+    answer_.emplace(*answerGrammar_);
     if (!format.thinkingOpener.empty())
-      opener_.emplace(afterBlanks(Pattern::literal(format.thinkingOpener)));
+      opener_.emplace(Grammar(afterBlanks(Pattern::literal(format.thinkingOpener)),
+                              tokens_.grammars.vocabulary()));
   }
 
   TokenMask allowed() override {
@@ -52,8 +53,8 @@ public:
   }
 
 private:
-  Grammar afterBlanks(const Pattern &pattern) const {
-    return {Pattern::sequence({Pattern::whitespace(), pattern}), tokens_.vocabulary};
+  static Pattern afterBlanks(const Pattern &pattern) {
+    return Pattern::sequence({Pattern::whitespace(), pattern});
   }
 
   bool thinking() const { return !answer_ && !opener_; }
@@ -95,12 +96,12 @@ private:
       return;
     recent_ += bytes;
     if (recent_.find(closer_) != std::string::npos)
-      answer_.emplace(answerGrammar_);
+      answer_.emplace(*answerGrammar_);
     recent_.erase(0, recent_.size() - std::min(recent_.size(), closer_.size()));
   }
 
   ConstraintTokens tokens_;
-  Grammar answerGrammar_;
+  std::shared_ptr<const Grammar> answerGrammar_;
   std::string closer_;
   std::optional<Matcher> answer_;
   std::optional<Matcher> opener_;

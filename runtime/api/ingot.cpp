@@ -140,9 +140,14 @@ ingot_status ingot_submit(ingot_engine *engine, const ingot_request *request,
     const ingot_request known = readStruct(&required(request, "request"), "request");
     auto made = std::make_unique<ingot_stream>();
     made->channel = std::make_shared<Channel>(known.wake, known.wake_context);
-    Job job = prepareJob(worker.model(), known);
-    made->prompt = job.request.prompt;
-    worker.submit({std::move(job), made->channel});
+    try {
+      Job job = prepareJob(worker.model(), known);
+      made->prompt = job.request.prompt;
+      worker.submit({std::move(job), made->channel});
+    } catch (const QueueFull &) {
+      worker.countTurnedAway();
+      throw;
+    }
     submitted = made.release();
   });
 }

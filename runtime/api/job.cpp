@@ -103,6 +103,9 @@ chat::Prompt readPrompt(const Model &model, const ingot_request &request, const 
     prompt.ids = model.tokenize(textOf(request.prompt, field), request.special_tokens);
   else
     prompt.ids = copyIds(request.prompt_ids, request.prompt_id_count, field);
+  if (prompt.ignoresTools)
+    refuseField("tools", "are given, but the model's chat template shows it none. Leave them out, "
+                         "force a call with tool_choice, or replace the template.");
   return prompt;
 }
 
@@ -130,7 +133,7 @@ std::unique_ptr<TokenConstraint> readConstraint(const Model &model, const ingot_
                 model.plan().name());
   return blaming(field, [&] {
     return constrain(answerPattern(request, prompt), prompt.reply,
-                     {model.tokenizer(), model.vocabulary(),
+                     {model.tokenizer(), model.grammars(),
                       static_cast<int32_t>(model.info().vocab_size), std::move(endIds)});
   });
 }

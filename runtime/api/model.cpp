@@ -46,7 +46,7 @@ Model::Model(Plan plan, std::optional<std::string_view> chatTemplate)
   for (const uint32_t id : list(model.end_of_text_ids()))
     endOfTextIds_.push_back(static_cast<int32_t>(id));
   if (plan_.tokenizer())
-    vocabulary_.emplace(tokenizer_.emplace(loadTokenizer(plan_)));
+    grammars_.emplace(tokenizer_.emplace(loadTokenizer(plan_)));
   if (chatTemplate)
     blaming("chat_template", [&] { replaceChatTemplate(*chatTemplate); });
 
@@ -87,10 +87,10 @@ const Tokenizer &Model::tokenizer() const {
   return *tokenizer_;
 }
 
-const grammar::Vocabulary &Model::vocabulary() const {
-  if (!vocabulary_)
+const GrammarCache &Model::grammars() const {
+  if (!grammars_)
     refuseWithoutTokenizer(plan_);
-  return *vocabulary_;
+  return *grammars_;
 }
 
 const chat::ChatFormat &Model::chatFormat() const {

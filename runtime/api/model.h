@@ -1,7 +1,7 @@
 #pragma once
 
+#include "runtime/api/grammar_cache.h"
 #include "runtime/chat/chat_format.h"
-#include "runtime/grammar/grammar.h"
 #include "runtime/plan/plan.h"
 #include "runtime/text/tokenizer.h"
 
@@ -25,7 +25,7 @@ public:
 
   /// These refuse a plan that lacks what they need.
   const Tokenizer &tokenizer() const;
-  const grammar::Vocabulary &vocabulary() const;
+  const GrammarCache &grammars() const;
   chat::Prompt render(std::string_view chat) const;
   std::vector<int32_t> tokenize(std::string_view text, ingot_special_tokens specialTokens) const;
 
@@ -39,7 +39,7 @@ private:
   Plan plan_;
   std::vector<int32_t> endOfTextIds_;
   std::optional<Tokenizer> tokenizer_;
-  std::optional<grammar::Vocabulary> vocabulary_;
+  std::optional<GrammarCache> grammars_;
   const fb::Chat *chat_;
   /// Holds `chat_` where that is not the plan's own.
   flatbuffers::DetachedBuffer replacedChat_;

@@ -66,16 +66,19 @@ void Worker::submit(Submission submission) {
   blaming(submission.job.promptField, [&] { engine_->check(submission.job.request); });
   {
     const std::lock_guard lock(mutex_);
-    if (unfinished_ >= mostUnfinished_) {
-      ++turnedAway_;
+    if (unfinished_ >= mostUnfinished_)
       throw QueueFull(
           fmt::format("the queue is full, with {} unfinished request{}. Try again soon.",
                       unfinished_, unfinished_ == 1 ? "" : "s"));
-    }
     submitted_.push_back(std::move(submission));
     ++unfinished_;
   }
   hasWork_.notify_one();
+}
+
+void Worker::countTurnedAway() {
+  const std::lock_guard lock(mutex_);
+  ++turnedAway_;
 }
 
 void Worker::run(const ingot_engine_options &options, std::promise<void> loaded) noexcept {

@@ -25,6 +25,7 @@ public:
 
   /// Refuses a job that could never run, and throws QueueFull.
   void submit(Submission submission);
+  void countTurnedAway();
 
 private:
   void run(const ingot_engine_options &options, std::promise<void> loaded) noexcept;

@@ -117,4 +117,12 @@ Grammar::Grammar(const Pattern &pattern, const Vocabulary &vocabulary) {
   compiled_ = std::make_shared<Compiled>(Compiled{PatternCompiler(index).compile(pattern), index});
 }
 
+size_t Grammar::bytes() const {
+  const std::vector<State> &states = compiled_->automaton.states;
+  size_t total = states.capacity() * sizeof(State);
+  for (const State &state : states)
+    total += state.edges.capacity() * sizeof(Edge);
+  return total;
+}
+
 } // namespace ingot::grammar

@@ -64,6 +64,9 @@ public:
   /// naming the keyword and its place.
   Grammar(const Pattern &pattern, const Vocabulary &vocabulary);
 
+  /// About how much memory it holds.
+  size_t bytes() const;
+
 private:
   friend class Matcher;
   struct Compiled;

@@ -2,13 +2,15 @@
 
 import json
 import random
+import struct
 import unittest
 
 import openai
-from harness import shared_plan
+from harness import compile_model, shared_plan
 
 from tests.server.client import MODEL, ServerTest, user
 from tests.server.models import GREETING, talker
+from tests.server.scripted_model import WIDTH, write_model
 
 COMPLETIONS, CHAT = "/v1/completions", "/v1/chat/completions"
 GOOD = {COMPLETIONS: {"prompt": "Hi"}, CHAT: {"messages": user("Hi")}}
@@ -130,6 +132,26 @@ class BadRequests(ServerTest):
         )
         self.assert_refused(CHAT, {"messages": user(long)}, "messages", str(CONTEXT))
 
+    def test_clients_can_tell_that_the_context_is_too_short(self):
+        for ask in (
+            lambda: self.complete([5] * CONTEXT),
+            lambda: self.complete("x" * CONTEXT),
+            lambda: self.chat(messages=user("x" * CONTEXT)),
+        ):
+            with self.assertRaises(openai.BadRequestError) as caught:
+                ask()
+            self.assertEqual(caught.exception.code, "context_length_exceeded")
+        response = self.server.request(CHAT, {"messages": [{"role": "context"}]})
+        self.assertIsNone(self.assert_error(response, 400, "messages").code)
+
+    def test_tools_that_the_template_would_not_show(self):
+        tools = {"tools": [{"type": "function", "function": {"name": "clock"}}]}
+        self.assert_refused(CHAT, tools, "tools", "tool_choice")
+        self.assertEqual(self.server.request("/tokenize", GOOD[CHAT] | tools).status, 200)
+        for choice, reason in (("none", "stop"), ("required", "tool_calls")):
+            answer = self.chat("greet", tool_choice=choice, **tools)
+            self.assertEqual(answer.choices[0].finish_reason, reason)
+
     def test_bad_messages(self):
         image = [{"type": "image_url", "image_url": {"url": "data:,"}}]
         self.assert_refused(CHAT, {"messages": [{"role": 7}]}, "messages[0].role")
@@ -207,6 +229,18 @@ class WithoutTemplate(ServerTest):
     def test_a_chat_is_refused_with_the_remedy(self):
         self.serve(shared_plan("llama"))
         self.assert_error(self.server.request(CHAT, GOOD[CHAT]), 400, "messages", "--chat-template")
+
+
+class WithDamagedWeights(ServerTest):
+    def test_the_request_is_not_blamed(self):
+        folder = write_model({})
+        weights = folder / "model.safetensors"
+        last_row = struct.pack("<f", 3e38) * WIDTH
+        weights.write_bytes(weights.read_bytes()[: -len(last_row)] + last_row)
+        self.serve(compile_model(folder))
+        response = self.server.request(COMPLETIONS, GOOD[COMPLETIONS])
+        self.assert_error(response, 500, None, "the weights are damaged")
+        self.server.wait_for_log("error: .*the weights are damaged")
 
 
 if __name__ == "__main__":

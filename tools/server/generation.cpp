@@ -20,6 +20,9 @@ void Generation::start(GenerationContext &context, openai::Endpoint endpoint, st
   context.unfinished.insert(self);
   reply->onAbandoned([self] { self->end(); });
   context.loop.offload([self, endpoint, body = std::move(body)] {
+    // Bodies whose clients have left must not pile up before the workers.
+    if (self->ended_)
+      return;
     http::EventLoop &loop = self->context_.loop;
     try {
       const auto choices = std::make_shared<std::vector<Running>>(self->submit(endpoint, body));
@@ -87,7 +90,10 @@ void Generation::readEvents(size_t index) {
     if (answer_->finished())
       complete();
   } catch (const std::exception &error) {
-    fail(RequestError::from(error));
+    // The request has passed every check. Only its stop ids can still be at fault, by leaving a
+    // schema no way to go on.
+    fail(job_.settings.stopTokenIds.empty() ? RequestError(500, error.what())
+                                            : RequestError::from(error));
   }
 }
 

@@ -1,6 +1,6 @@
 ingot_test(api_test
-  SOURCES answer_test.cpp boundary_test.cpp dispatcher_test.cpp lifetime_test.cpp
-          stop_matcher_test.cpp toy_api.cpp
+  SOURCES answer_test.cpp boundary_test.cpp dispatcher_test.cpp grammar_cache_test.cpp
+          lifetime_test.cpp stop_matcher_test.cpp toy_api.cpp
   LINK ingot_api ingot_tokenizer_compiler ingot_toy_plan)
 target_compile_definitions(api_test PRIVATE TOY_KERNELS="$<TARGET_FILE:toy_kernels_0>")
 add_dependencies(api_test toy_kernels_0)

@@ -5,6 +5,11 @@
 namespace ingot::openai {
 namespace {
 
+/// Clients shorten a conversation when they get OpenAI's code for this.
+bool exceedsContext(std::string_view refusal) {
+  return refusal.starts_with("prompt has ") && refusal.find("context") != std::string_view::npos;
+}
+
 /// Gives the field at fault the name that it has in the body.
 RequestError renamed(const api::Error &error, const Job &job, size_t choice) {
   const std::string field = error.field();
@@ -15,12 +20,13 @@ RequestError renamed(const api::Error &error, const Job &job, size_t choice) {
     name = job.endpoint == Endpoint::Chat ? "messages"
            : job.prompts.size() == 1      ? "prompt"
                                           : fmt::format("prompt[{}]", choice / job.n);
-  RequestError result = RequestError::from(error);
-  if (name == field)
-    return result;
   const std::string message = error.what();
+  const char *code = exceedsContext(message) ? "context_length_exceeded" : nullptr;
+  RequestError result = RequestError::from(error);
+  if (name == field && !code)
+    return result;
   return {result.status(),
-          message.starts_with(field) ? name + message.substr(field.size()) : message, name};
+          message.starts_with(field) ? name + message.substr(field.size()) : message, name, code};
 }
 
 } // namespace
