@@ -253,8 +253,10 @@ std::string explainMisfit(const Verdict &verdict) {
       verdict.target.name(), formatBytes(use.total()), formatBytes(use.weights),
       formatBytes(use.arena + use.logits + use.step), verdict.context, formatBytes(use.kv),
       formatBytes(use.reserve), formatBytes(verdict.budget.value_or(0)),
-      flags.empty() ? "No flag makes it fit: use more memory or a smaller model"
-                    : fmt::format("It fits with {}", fmt::join(flags, ", or with ")));
+      flags.empty()
+          ? "No shorter context or quantizing makes it fit. Give it more memory, or shrink "
+            "the arena with --max-batch and --max-step-tokens"
+          : fmt::format("It fits with {}", fmt::join(flags, ", or with ")));
 }
 
 } // namespace ingot
