@@ -25,6 +25,10 @@ class Oracle:
         )
         if missing := sorted(loading["missing_keys"]):
             raise ValueError(f"{model} lacks {missing[0]}, which transformers fills at random")
+        # A quantized checkpoint's other tensors load as they were stored, whatever is asked.
+        for parameter in self.model.parameters():
+            if parameter.dtype in (torch.float16, torch.bfloat16):
+                parameter.data = parameter.data.float()
         stops = self.model.generation_config.eos_token_id
         self.stop_ids: list[int] = [stops] if isinstance(stops, int) else list(stops or [])
         # Drops the checkpoint's stop tokens and penalties, so that greedy means argmax.

@@ -29,7 +29,14 @@ protected:
   }
 
   uint64_t bytesWith(uint64_t pageCount) const {
-    return toy.program().weights_bytes + toy.program().arena_bytes + pageCount * 64;
+    return toy.program().weights_bytes + toy.program().arena_bytes + toy.program().step_bytes +
+           pageCount * 64;
+  }
+
+  uint64_t budgetWith(uint64_t pageCount) const {
+    const Plan plan = toy.open();
+    return bytesWith(pageCount) +
+           reserveBytes(plan.metadata(), *plan.metadata().programs()->Get(0));
   }
 
   ToyPlan toy;
@@ -65,13 +72,13 @@ TEST_F(LoadLimits, AServersPoolShrinksToItsMemoryButNotBelowOneSequence) {
   EXPECT_EQ(pages(server, bytesWith(25)), (Pages{12, 12}));
   EXPECT_EQ(pages(server, bytesWith(18)), (Pages{10, 8}));
   EXPECT_EQ(pages(server, 0), (Pages{10, 7}));
-  EXPECT_THAT([&] { choose({.sequences = 5, .fitToMemory = true, .memoryBytes = bytesWith(16)}); },
+  EXPECT_THAT([&] { choose({.sequences = 5, .fitToMemory = true, .memoryBytes = budgetWith(16)}); },
               failsWith(ErrorKind::DoesNotFit, "KV for 36 tokens fits"));
 }
 
 TEST_F(LoadLimits, TheContextShrinksOnlyWhereItMay) {
   const ExecutorLimits limits = choose(
-      {.sequences = 5, .leastContext = 1, .fitToMemory = true, .memoryBytes = bytesWith(15)});
+      {.sequences = 5, .leastContext = 1, .fitToMemory = true, .memoryBytes = budgetWith(15)});
   EXPECT_EQ(limits.maxContext, 32);
   EXPECT_EQ(limits.groups[0].pages + limits.groups[1].pages, 15);
   EXPECT_EQ(choose({.leastContext = 1}, bytesWith(17)).maxContext, 40);

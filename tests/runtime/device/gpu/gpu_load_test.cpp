@@ -111,12 +111,14 @@ TEST_P(GpuLoad, AServersPoolTakesAShareOfTheDevice) {
     const PoolRequest pool{.sequences = 1000, .fitToMemory = true, .memoryBytes = budget};
     return load({.pool = pool})->limits().groups.at(0).pages;
   };
-  constexpr uint64_t kHeadroom = uint64_t{512} << 20;
-  const uint64_t fixed = toy.program().weights_bytes + toy.program().arena_bytes;
+  constexpr uint64_t kHeadroom = uint64_t{256} << 20;
+  constexpr uint64_t kReserve = uint64_t{1} << 30;
+  const uint64_t fixed =
+      toy.program().weights_bytes + toy.program().arena_bytes + toy.program().step_bytes;
   // A page takes 128 bytes.
   gpu.devices[0].freeBytes = kHeadroom + fixed + 12800;
   EXPECT_EQ(pages(std::nullopt), 100);
-  EXPECT_EQ(pages(fixed + 6400), 50);
+  EXPECT_EQ(pages(kReserve + fixed + 6400), 50);
   gpu.devices[0].totalBytes = 10000;
   EXPECT_EQ(pages(std::nullopt), (9000 - fixed) / 128);
 }
