@@ -21,7 +21,7 @@ configure_file(cmake/ingot.pc.in ingot.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/ingot.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig
         COMPONENT library)
 
-foreach(program ingot ingot-compile ingot-serve)
+foreach(program ingot ingot-compile ingot-disassemble ingot-serve)
   if(TARGET ${program})
     set_target_properties(${program} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
     install(TARGETS ${program} RUNTIME COMPONENT programs)

@@ -1,2 +1,3 @@
-ingot_mlir_library(ingot_codegen SOURCES kernel_module.cpp link.cpp ptxas.cpp temporary_file.cpp
-                   LINK ingot_kernels ingot_support lldELF lldCommon)
+ingot_mlir_library(ingot_codegen
+  SOURCES function_resources.cpp kernel_module.cpp link.cpp ptxas.cpp temporary_file.cpp
+  LINK ingot_kernels ingot_support lldELF lldCommon)

@@ -4,6 +4,7 @@ ingot_library(ingot_chat_compiler
   LINK ingot_chat ingot_checkpoint)
 
 ingot_mlir_library(ingot_driver
-  SOURCES compile.cpp pipeline.cpp program_metadata.cpp source.cpp verdict.cpp
+  SOURCES card_metadata.cpp compile.cpp kernel_cost.cpp pipeline.cpp program_metadata.cpp
+          source.cpp verdict.cpp
   LINK ingot_chat_compiler ingot_codegen ingot_device ingot_families ingot_frontend ingot_hub
        ingot_packing ingot_text ingot_tokenizer_compiler)

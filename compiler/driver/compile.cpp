@@ -183,9 +183,10 @@ void compilePlan(CompileOptions options, const fs::path &output) {
   Pipeline pipeline(source.model, options);
   std::vector<mlir::OwningOpRef<mlir::ModuleOp>> modules;
   for (const kernels::Target &target : options.targets) {
-    auto [module, code, cubin] = pipeline.compile(target);
+    auto [module, code, cubin, resources] = pipeline.compile(target);
     fb::ProgramT &program =
         *plan.programs.emplace_back(describeProgram(*module, target, options.syntheticWeights));
+    describeResources(resources, program);
     if (!options.memoryBytes.empty())
       program.memory_budget_bytes = options.memoryBytes.at(modules.size());
     program.code_segment = segments.add(fb::SegmentKind::Code, std::move(code));

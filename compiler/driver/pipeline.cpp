@@ -56,7 +56,7 @@ Pipeline::Compiled Pipeline::compile(const Target &target) {
   OwningOpRef<ModuleOp> module = lower(Stage::Llvm, target);
   const KernelModule code(codeOf(*module), target);
   saveTemp(folderOf(target), "kernels.ll", [&] { return code.llvmIr(); });
-  Compiled compiled{std::move(module), {}, {}};
+  Compiled compiled{std::move(module), {}, {}, {}};
   if (target.gpu() && target.gpu()->architecture.isNvidia()) {
     const std::string ptx = code.assembly();
     saveTemp(folderOf(target), "kernels.ptx", [&] { return std::string(ptx); });
@@ -65,10 +65,13 @@ Pipeline::Compiled Pipeline::compile(const Target &target) {
       saveTemp(folderOf(target), "kernels.cubin", [&] { return cubin->image; });
       saveTemp(folderOf(target), "ptxas.log", [&] { return cubin->report; });
       compiled.cubin = std::move(cubin->image);
+      compiled.resources = readPtxasReport(cubin->report);
     }
   } else {
     saveTemp(folderOf(target), "kernels.s", [&] { return code.assembly(); });
     compiled.code = code.sharedObject();
+    if (target.gpu())
+      compiled.resources = readCodeObjectMetadata(compiled.code);
   }
   // The simulator finds the IR of an image by that image's hash.
   for (const StringRef image : {StringRef(compiled.code), StringRef(compiled.cubin)})

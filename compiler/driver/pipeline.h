@@ -1,5 +1,6 @@
 #pragma once
 
+#include "compiler/codegen/function_resources.h"
 #include "compiler/driver/options.h"
 #include "compiler/families/model_spec.h"
 
@@ -29,6 +30,7 @@ public:
     std::string code;
     /// Empty where there is none.
     std::string cubin;
+    ResourcesBySymbol resources;
   };
   Compiled compile(const kernels::Target &target);
 

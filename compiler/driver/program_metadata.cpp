@@ -1,5 +1,7 @@
 #include "compiler/driver/program_metadata.h"
 
+#include "compiler/driver/card_metadata.h"
+#include "compiler/driver/kernel_cost.h"
 #include "compiler/packing/synthetic.h"
 #include "dialects/llm/encoding.h"
 #include "runtime/plan/kernel_abi.h"
@@ -67,6 +69,7 @@ std::unique_ptr<fb::TargetT> describeTarget(const kernels::Target &target) {
   out->device = gpu.isNvidia() ? fb::DeviceKind::Cuda : fb::DeviceKind::Hip;
   out->architecture = gpu.name;
   out->min_driver_version = gpu.driverVersion;
+  out->card = describeCard(target.gpu()->card);
   return out;
 }
 
@@ -90,6 +93,9 @@ public:
       llvm::TypeSwitch<Operation *>(&op)
           .Case<plan::WeightOp, plan::InputOp, plan::CacheOp, plan::DispatchOp, plan::OutputOp>(
               [&](auto typed) { add(typed); });
+    const auto limits = module->getAttrOfType<llm::LimitsAttr>(llm::LimitsAttr::kName);
+    for (const auto &[kernel, dispatches] : dispatchesOf_)
+      addUse(kernel, dispatches, limits.getPageTokens());
   }
 
 private:
@@ -122,6 +128,20 @@ private:
       for (auto [bucket, launch] :
            llvm::enumerate(op.getLaunches()->getAsRange<plan::LaunchAttr>()))
         add(bucket, launch);
+  }
+
+  void addUse(plan::KernelOp op, ArrayRef<plan::DispatchOp> dispatches, int64_t pageTokens) {
+    fb::KernelT &kernel = *out_.kernels[numbers_.at(op)];
+    kernel.cost = std::make_unique<fb::CostT>(countCost(op, dispatches, pageTokens));
+    for (const Value binding : op.getBindings()) {
+      fb::OperandT &operand = append(kernel.operands);
+      if (llm::isActivation(fused::unrounded(binding.getType())))
+        operand.row_type =
+            fmt::format("{} x {}", llm::widthOf(binding),
+                        nameOf(cast<ShapedType>(binding.getType()).getElementType()));
+    }
+    for (const int32_t written : plan::DispatchOp(dispatches.front()).getWrites())
+      kernel.operands[written]->is_written = true;
   }
 
   void add(size_t bucket, plan::LaunchAttr given) {
@@ -177,7 +197,9 @@ private:
   void add(plan::DispatchOp op) {
     numbers_[op] = out_.dispatches.size();
     fb::DispatchT &dispatch = append(out_.dispatches);
-    dispatch.kernel = numbers_.at(symbols_.lookup(op.getKernel()));
+    const auto kernel = symbols_.lookup<plan::KernelOp>(op.getKernel());
+    dispatch.kernel = numbers_.at(kernel);
+    dispatchesOf_[kernel].push_back(op);
     for (const Value binding : op.getBindings())
       dispatch.bindings.push_back(bindings_.at(binding));
     for (const Value event : op.getAfter())
@@ -200,6 +222,7 @@ private:
   DenseMap<Value, fb::Binding> bindings_;
   /// Of kernels and of dispatches.
   DenseMap<Operation *, uint32_t> numbers_;
+  DenseMap<plan::KernelOp, SmallVector<plan::DispatchOp>> dispatchesOf_;
 };
 
 } // namespace
@@ -211,6 +234,20 @@ std::unique_ptr<fb::ProgramT> describeProgram(ModuleOp module, const kernels::Ta
   program->target = describeTarget(target);
   const ProgramDescriber describer(module, target, synthetic, *program);
   return program;
+}
+
+void describeResources(const ResourcesBySymbol &resources, fb::ProgramT &program) {
+  for (const auto &bucket : program.buckets) {
+    for (const auto &launch : bucket->launches) {
+      const auto found = resources.find(launch->symbol);
+      if (found == resources.end())
+        continue;
+      launch->resources = std::make_unique<fb::ResourcesT>();
+      launch->resources->registers = found->second.registers;
+      launch->resources->shared_bytes = found->second.sharedBytes;
+      launch->resources->stack_bytes = found->second.stackBytes;
+    }
+  }
 }
 
 std::unique_ptr<fb::LimitsT> describeLimits(const CompileOptions &options) {

@@ -1,9 +1,11 @@
+add_subdirectory(dump)
+
 ingot_python_test(tools_bench_test bench_test.py)
 ingot_python_test(tools_cached_tidy_test cached_tidy_test.py)
 
 if(INGOT_WITH_MLIR)
-  foreach(subject bad_input check compile conversation generation logits requests targets
-                  gpu_check gpu_devices gpu_logits gpu_planted)
+  foreach(subject bad_input check compile conversation dump dump_html generation logits profile
+                  requests targets gpu_check gpu_devices gpu_logits gpu_planted)
     ingot_python_test(tools_${subject}_test ${subject}_test.py)
   endforeach()
   foreach(subject gpu_accuracy gpu_budget gpu_bundle gpu_real_model)

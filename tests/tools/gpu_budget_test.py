@@ -20,7 +20,7 @@ from gpu_harness import (
     need_simulator,
     vendor_of,
 )
-from harness import ingot, new_folder
+from harness import described, ingot, new_folder
 
 from tools.bench.shape import Shape, write_config
 
@@ -78,12 +78,11 @@ def multiprocessors(target):
 
 def matmul_grids(plan):
     """(the bucket's tokens, symbol, blocks) for each matmul in each bucket."""
-    table = ingot("dump", plan.path).stdout.partition("Buckets for")[2]
-    tokens = None
-    for bucket, symbol, x, y in re.findall(r"(?:to (\d+))? +\w+ +(\w+) +(\d+) x (\d+)", table):
-        tokens = int(bucket or tokens)
-        if symbol.startswith("matmul"):
-            yield tokens, symbol, int(x) * int(y)
+    for kernel in described(plan.path)["programs"][0]["kernels"]:
+        for launch in kernel["launches"]:
+            if launch["symbol"].startswith("matmul"):
+                blocks = launch["blocks_x"] * launch["blocks_y"]
+                yield launch["max_tokens"], launch["symbol"], blocks
 
 
 class BudgetTest(GpuTest):
@@ -128,9 +127,9 @@ class Code(BudgetTest):
 
     def test_a_layer_is_at_most_8_launches(self):
         def check(target, flags):
-            text = ingot("dump", whole_model(target, flags).path).stdout
+            program = described(whole_model(target, flags).path)["programs"][0]
             # The few outside the layers round away.
-            in_a_layer = int(re.search(r"in (\d+) dispatches", text)[1]) // SHAPE.layers
+            in_a_layer = len(program["dispatches"]) // SHAPE.layers
             self.assertIn(in_a_layer, range(1, 9))
 
         self.for_each_target_and_precision(check)

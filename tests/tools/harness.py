@@ -76,6 +76,10 @@ def shared_plan(fixture, *flags):
     return compile_model(MODELS / fixture, *flags)
 
 
+def described(plan):
+    return json.loads(ingot("dump", plan, "--json").stdout)
+
+
 def copy_of(fixture):
     ignore = shutil.ignore_patterns("expected")
     return Path(shutil.copytree(MODELS / fixture, new_folder() / fixture, ignore=ignore))

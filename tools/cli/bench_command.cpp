@@ -1,3 +1,4 @@
+#include "runtime/device/memory_use.h"
 #include "runtime/engine/sampler.h"
 #include "runtime/engine/scheduler.h"
 #include "runtime/support/error.h"
@@ -6,11 +7,12 @@
 #include "tools/cli/loading.h"
 #include "tools/cli/stopwatch.h"
 #include "tools/cli/streams.h"
+#include "tools/dump/output_file.h"
+#include "tools/dump/profile_views.h"
 
 #include <algorithm>
 #include <list>
 #include <random>
-#include <set>
 
 namespace ingot::cli {
 namespace {
@@ -101,29 +103,45 @@ double median(std::vector<double> values) {
   return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
-/// The least that a step of the phase reads, on average: each weight once, and each sequence's KV.
-/// A table that is only indexed by token gives one row, which is left out.
+/// Runs the phase as often again, with each dispatch timed.
+dump::Profile profile(const capi::LoadedPlan &loaded, const Phase &phase, const BenchFlags &flags) {
+  dump::Profile result{phase.name};
+  dump::Profiler profiler(*loaded.executor, loaded.program);
+  Workload workload(profiler, flags.batch, phase.depth);
+  for (int32_t repeat = 0; repeat < flags.repeat; ++repeat) {
+    workload.restart();
+    profiler.recordInto(&result);
+    for (int32_t i = 0; i < phase.feeds; ++i)
+      workload.feed(phase.tokensPerFeed);
+    profiler.recordInto(nullptr);
+  }
+  return result;
+}
+
+void reportProfiles(const capi::LoadedPlan &loaded, std::span<const Phase> phases,
+                    const BenchFlags &flags, Json &report,
+                    const std::optional<dump::OutputFile> &trace) {
+  std::vector<dump::Profile> profiles;
+  for (const Phase &phase : phases) {
+    Json &entry = report["profile"][phase.name];
+    if (phase.tokens() == 0)
+      continue;
+    profiles.push_back(profile(loaded, phase, flags));
+    entry = dump::asJson(profiles.back());
+    if (!flags.json)
+      print('\n' + dump::asText(profiles.back(), loaded.program));
+  }
+  if (trace)
+    trace->write(dump::asTrace(profiles, loaded.program, loaded.deviceName()));
+}
+
+/// The least that a step of the phase reads, on average.
 uint64_t bytesPerStep(const Plan &plan, const fb::Program &program, const Phase &phase,
                       int32_t batch) {
-  const auto isTokenIds = [&](const fb::Binding *binding) {
-    return binding->space() == fb::Space::Input &&
-           program.inputs()->Get(binding->index())->kind() == fb::InputKind::TokenIds;
-  };
-  std::set<uint32_t> read;
-  for (const fb::Dispatch *dispatch : list(program.dispatches())) {
-    const auto &bindings = list(dispatch->bindings());
-    if (std::any_of(bindings.begin(), bindings.end(), isTokenIds))
-      continue;
-    for (const fb::Binding *binding : bindings)
-      if (binding->space() == fb::Space::Weight)
-        read.insert(binding->index());
-  }
-  const uint64_t twiceMeanContext = uint64_t{2} * phase.depth + phase.tokens() + 1;
-  uint64_t bytes =
-      bytesPerPage(program) * batch * twiceMeanContext / 2 / plan.limits().page_tokens();
-  for (const uint32_t index : read)
-    bytes += program.weights()->Get(index)->size_bytes();
-  return bytes;
+  uint64_t bytes = 0;
+  for (int32_t token = 1; token <= phase.tokens(); ++token)
+    bytes += decodeBytes(plan.limits(), program, phase.depth + token, batch);
+  return bytes / phase.tokens();
 }
 
 } // namespace
@@ -141,6 +159,10 @@ void bench(const std::string &planPath, const ExecutionFlags &execution, const B
            "larger --max-batch.",
            flags.batch, plan.name(), most);
 
+  std::optional<dump::OutputFile> trace;
+  if (flags.traceFile)
+    trace.emplace(*flags.traceFile, planPath);
+
   const int64_t context =
       std::max<int64_t>(prefill, decode == 0 ? 0 : int64_t{flags.depth} + decode);
   const capi::LoadedPlan loaded = loadPlan(plan, execution, {context, flags.batch});
@@ -157,7 +179,8 @@ void bench(const std::string &planPath, const ExecutionFlags &execution, const B
   report["peak_bytes_per_s"] =
       gpu && gpu->peakBytesPerSecond ? Json(*gpu->peakBytesPerSecond) : Json();
   const std::string where = gpu ? printable(gpu->name) : fmt::format("{} threads", threads);
-  for (const Phase &phase : {Phase{"prefill", 0, 1, prefill}, decoding}) {
+  const std::array phases = {Phase{"prefill", 0, 1, prefill}, decoding};
+  for (const Phase &phase : phases) {
     const std::vector<double> rates =
         phase.tokens() == 0 ? std::vector<double>() : measure(*executor, phase, flags);
     report[fmt::format("{}_tokens_per_s", phase.name)] =
@@ -171,6 +194,8 @@ void bench(const std::string &planPath, const ExecutionFlags &execution, const B
                       phase.name, median(rates), *slowest, *fastest, phase.tokens(), phase.depth,
                       flags.batch, where));
   }
+  if (flags.profile || trace)
+    reportProfiles(loaded, phases, flags, report, trace);
   if (flags.json)
     print(report.dump() + '\n');
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tools/cli/engine_options.h"
+#include "tools/dump/section_choice.h"
 
 #include <ingot/ingot.hpp>
 
@@ -44,6 +45,17 @@ struct BenchFlags {
   int32_t batch = 1;
   int32_t repeat = 5;
   bool json = false;
+  bool profile = false;
+  std::optional<std::string> traceFile;
+};
+
+struct DumpFlags {
+  /// At most one of these five asks for anything.
+  dump::Sections sections;
+  bool json = false;
+  std::optional<std::string> htmlFile;
+  std::optional<std::string> kernel;
+  std::optional<std::string> otherPlan;
 };
 
 void run(const std::string &planPath, const ExecutionFlags &execution, const RunFlags &flags);
@@ -54,7 +66,7 @@ void score(const std::string &planPath, const ExecutionFlags &execution, const S
 void bench(const std::string &planPath, const ExecutionFlags &execution, const BenchFlags &flags);
 void tokenize(const std::string &planPath, const TokenizeFlags &flags);
 void verify(const std::string &planPath);
-void dump(const std::string &planPath);
+void dumpPlan(const std::string &planPath, const DumpFlags &flags);
 void doctor(const std::optional<std::string> &planPath);
 
 /// Replaces this process with ingot-COMMAND, which lies beside it. `arguments` ends with a null

@@ -1,11 +1,19 @@
+#include "runtime/device/cpu/host_cpu.h"
+#include "runtime/device/cpu/read_bandwidth.h"
 #include "runtime/support/error.h"
 #include "runtime/support/json.h"
 #include "runtime/support/text_format.h"
 #include "tools/cli/loading.h"
 #include "tools/cli/streams.h"
-#include "tools/dump/text_dump.h"
+#include "tools/dump/assembly.h"
+#include "tools/dump/dump.h"
+#include "tools/dump/output_file.h"
+#include "tools/dump/wording.h"
 
 #include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
 
 namespace ingot::cli {
 namespace {
@@ -16,6 +24,23 @@ std::string renderRequest(const api::Plan &plan, const std::string &path) {
   } catch (const api::Error &error) {
     fail(static_cast<ErrorKind>(error.status()), "{}: {}", path, error.what());
   }
+}
+
+void printAssembly(const Plan &plan, std::string name) {
+  const std::vector<dump::Function> functions = dump::findFunctions(plan, name);
+  if (std::ranges::all_of(functions, &dump::Function::isPtx))
+    return print(dump::assemblyOf(plan, functions, nullptr));
+  std::string path = plan.name();
+  handOver("disassemble", std::array<char *, 3>{path.data(), name.data(), nullptr}.data());
+}
+
+void writePage(const Plan &plan, const std::string &path) {
+  const dump::OutputFile file(path, plan.name());
+  dump::Host host;
+  const auto &programs = list(plan.metadata().programs());
+  if (!std::all_of(programs.begin(), programs.end(), [](auto *each) { return dump::isGpu(*each); }))
+    host = {defaultThreadCount(), measureReadBandwidth(defaultThreadCount())};
+  file.write(dump::asHtml(plan, host));
 }
 
 } // namespace
@@ -39,6 +64,18 @@ void verify(const std::string &planPath) {
   print(fmt::format("{}: ok, {} checked\n", printable(plan.name()), formatBytes(plan.fileBytes())));
 }
 
-void dump(const std::string &planPath) { print(dumpText(Plan::open(planPath))); }
+void dumpPlan(const std::string &planPath, const DumpFlags &flags) {
+  const Plan plan = Plan::open(planPath);
+  if (flags.json)
+    print(dump::asJson(plan));
+  else if (flags.htmlFile)
+    writePage(plan, *flags.htmlFile);
+  else if (flags.kernel)
+    printAssembly(plan, *flags.kernel);
+  else if (flags.otherPlan)
+    print(dump::diff(plan, Plan::open(*flags.otherPlan)));
+  else
+    print(dump::asText(plan, flags.sections));
+}
 
 } // namespace ingot::cli

@@ -43,9 +43,7 @@ public:
     addScore();
     addTokenize();
     addBench();
-    addCommand("dump", "Describe a plan, without running its code").callback([this] {
-      dump(plan_);
-    });
+    addDump();
     addCommand("verify", "Check every byte of a plan, without running its code").callback([this] {
       verify(plan_);
     });
@@ -193,11 +191,42 @@ private:
     addNumber(command, "--repeat", bench_.repeat, 1, kMostRepeats,
               "Timed runs of each phase. Default: 5");
     const CLI::Option *json = command.add_flag("--json")->description("Print one JSON object");
+    command.add_flag_callback(
+        "--profile", [this] { bench_.profile = true; },
+        "Then run again, and give each kernel's time, GB/s and GFLOP/s");
+    addText(command, "--trace", "FILE", bench_.traceFile,
+            "Write those times as a trace that Perfetto opens. Implies --profile");
     addExecutionFlags(command);
     command.callback([=, this] {
       bench_.json = json->count() != 0;
       bench(plan_, execution_, bench_);
     });
+  }
+
+  void addDump() {
+    CLI::App &command = addCommand("dump", "Describe a plan, without running its code");
+    const auto addSwitch = [&](const char *flag, bool &target, const char *help) {
+      return command.add_flag_callback(flag, [&target] { target = true; }, help);
+    };
+    dump::Sections &shown = dump_.sections;
+    std::vector<CLI::Option *> earlier = {
+        addSwitch("--kernels", shown.kernels, "Add what each kernel fuses and costs, and its grid"),
+        addSwitch("--dispatches", shown.dispatches, "Add the dispatches, with repeats folded"),
+        addSwitch("--buffers", shown.buffers, "Add the buffers, a step's inputs and the caches"),
+        addSwitch("--weights", shown.weights, "Add the weights and their encodings"),
+        addSwitch("--tokenizer", shown.tokenizer, "Add the tokenizer and the chat template"),
+        command.add_flag_callback(
+            "--all", [&shown] { shown = dump::kAllSections; }, "Add all of those")};
+    for (CLI::Option *view :
+         {addSwitch("--json", dump_.json, "Print everything as one JSON object"),
+          addText(command, "--html", "FILE", dump_.htmlFile, "Write one page, with charts"),
+          addText(command, "--kernel", "NAME", dump_.kernel, "Print that kernel's assembly"),
+          addText(command, "--diff", "OTHER", dump_.otherPlan, "Say how another plan differs")}) {
+      for (CLI::Option *other : earlier)
+        view->excludes(other);
+      earlier.push_back(view);
+    }
+    command.callback([this] { dumpPlan(plan_, dump_); });
   }
 
   void addDoctor() {
@@ -215,6 +244,7 @@ private:
   RunFlags run_;
   ScoreFlags score_;
   BenchFlags bench_;
+  DumpFlags dump_;
   TokenizeFlags tokenize_;
   std::optional<std::string> schemaFile_;
 };

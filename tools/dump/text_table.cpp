@@ -1,6 +1,7 @@
 #include "tools/dump/text_table.h"
 
 #include "runtime/support/text_format.h"
+#include "tools/dump/wording.h"
 
 #include <algorithm>
 
@@ -11,11 +12,12 @@ TextTable::TextTable(std::string_view alignments)
 
 void TextTable::add(std::vector<std::string> cells) {
   // One overlong cell overhangs, and does not widen every row.
-  constexpr size_t kWidestColumn = 48;
-  cells.resize(widths_.size());
+  constexpr size_t kWidestColumn = 72;
+  cells.resize(std::min(cells.size(), widths_.size()));
   for (size_t i = 0; i < cells.size(); ++i) {
     cells[i] = printable(cells[i]);
-    widths_[i] = std::max(widths_[i], std::min(cells[i].size(), kWidestColumn));
+    if (cells.size() > 1)
+      widths_[i] = std::max(widths_[i], std::min(dump::widthOf(cells[i]), kWidestColumn));
   }
   rows_.push_back(std::move(cells));
 }
@@ -24,7 +26,7 @@ std::string TextTable::render(std::string_view title) const {
   std::string text = printable(title) + '\n';
   for (const std::vector<std::string> &row : rows_) {
     for (size_t i = 0; i < row.size(); ++i) {
-      const std::string padding(widths_[i] - std::min(widths_[i], row[i].size()), ' ');
+      const std::string padding(widths_[i] - std::min(widths_[i], dump::widthOf(row[i])), ' ');
       text += "  ";
       text += alignments_[i] == '<' ? row[i] + padding : padding + row[i];
     }

@@ -12,6 +12,7 @@ public:
   /// One character for each column: '<' aligns it left and '>' right.
   explicit TextTable(std::string_view alignments);
 
+  /// A row of one cell spans the columns.
   void add(std::vector<std::string> cells);
 
   /// The title, then the rows, indented.

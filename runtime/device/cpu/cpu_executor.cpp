@@ -74,16 +74,17 @@ public:
 
   void run(Step step) override {
     counts_ = encoder_.encode(step);
-    phases_.clear();
-    taskCounts_.clear();
-    for (const Launch &launch : launches_) {
-      const int32_t rows = counts_.of(launch.domain);
-      if (rows == 0)
-        continue;
-      phases_.push_back({launch, rows});
-      taskCounts_.push_back(static_cast<int32_t>(ceilDiv(rows, launch.blockRows)) * launch.columns);
-    }
-    pool_.run(*this, taskCounts_);
+    runLaunches(launches_);
+  }
+
+  StepTimes runTimed(Step step) override {
+    counts_ = encoder_.encode(step);
+    StepTimes times{{}, counts_.splitTokens};
+    times.dispatches.reserve(launches_.size());
+    for (uint32_t index = 0; index < launches_.size(); ++index)
+      if (counts_.of(launches_[index].domain) != 0)
+        times.measure(index, [&] { runLaunches({&launches_[index], 1}); });
+    return times;
   }
 
   std::span<const float> logits(int32_t row) const override {
@@ -101,6 +102,19 @@ private:
     Launch launch;
     int32_t rows;
   };
+
+  void runLaunches(std::span<const Launch> launches) {
+    phases_.clear();
+    taskCounts_.clear();
+    for (const Launch &launch : launches) {
+      const int32_t rows = counts_.of(launch.domain);
+      if (rows == 0)
+        continue;
+      phases_.push_back({launch, rows});
+      taskCounts_.push_back(static_cast<int32_t>(ceilDiv(rows, launch.blockRows)) * launch.columns);
+    }
+    pool_.run(*this, taskCounts_);
+  }
 
   void resolveLaunches(const fb::Program &program) {
     for (const fb::Dispatch *dispatch : list(program.dispatches()))

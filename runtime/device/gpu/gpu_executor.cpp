@@ -70,17 +70,18 @@ public:
   const ExecutorLimits &limits() const override { return limits_; }
 
   void run(Step step) override {
-    checkHealth();
-    const StepCounts counts = encoder_.encode(step);
-    listRows(step);
-    if (counts.tokens == 0)
-      return;
-    onDevice(eager_ ? "" : ". Run with --eager to learn whether a kernel is at fault", [&] {
-      sendInputs(counts);
-      launcher_.launch(counts.tokens);
-      if (std::ranges::any_of(rows_, &Row::isDrawn))
-        tokens_->fetch(0, counts.logitRows);
+    runWith(step, [&](const StepCounts &counts) { launcher_.launch(counts.tokens); });
+  }
+
+  StepTimes runTimed(Step step) override {
+    StepTimes times;
+    runWith(step, [&](const StepCounts &counts) {
+      // The first kernel's time should not include the copies.
+      context_->synchronize();
+      times = launcher_.launchTimed(counts.tokens);
+      times.splitTokens = counts.splitTokens;
     });
+    return times;
   }
 
   std::span<const float> logits(int32_t row) const override {
@@ -117,6 +118,21 @@ private:
 
     bool isDrawn() const { return idLimit != 0; }
   };
+
+  template <typename Launch>
+  void runWith(Step step, Launch launch) {
+    checkHealth();
+    const StepCounts counts = encoder_.encode(step);
+    listRows(step);
+    if (counts.tokens == 0)
+      return;
+    onDevice(eager_ ? "" : ". Run with --eager to learn whether a kernel is at fault", [&] {
+      sendInputs(counts);
+      launch(counts);
+      if (std::ranges::any_of(rows_, &Row::isDrawn))
+        tokens_->fetch(0, counts.logitRows);
+    });
+  }
 
   void listRows(Step step) {
     rows_.clear();

@@ -24,20 +24,37 @@ Launcher::Launcher(GpuContext &context, const fb::Program &program, const Kernel
 }
 
 void Launcher::launch(int32_t tokens) {
-  uint32_t bucket = 0;
-  while (std::cmp_less(program_.buckets()->Get(bucket)->max_tokens(), tokens))
-    ++bucket;
+  const uint32_t bucket = bucketFor(tokens);
   if (!graphs_.empty()) {
     context_.launchGraph(graphs_[bucket].executable);
     return;
   }
-  for (uint32_t dispatch = 0; dispatch < firstParameters_.size(); ++dispatch) {
-    try {
-      context_.launch(launchOf(bucket, dispatch));
-      context_.synchronize();
-    } catch (const Error &error) {
-      failIn(bucket, dispatch, error);
-    }
+  for (uint32_t dispatch = 0; dispatch < firstParameters_.size(); ++dispatch)
+    launchAndWait(bucket, dispatch);
+}
+
+StepTimes Launcher::launchTimed(int32_t tokens) {
+  const uint32_t bucket = bucketFor(tokens);
+  StepTimes times;
+  times.dispatches.reserve(firstParameters_.size());
+  for (uint32_t dispatch = 0; dispatch < firstParameters_.size(); ++dispatch)
+    times.measure(dispatch, [&] { launchAndWait(bucket, dispatch); });
+  return times;
+}
+
+uint32_t Launcher::bucketFor(int32_t tokens) const {
+  uint32_t bucket = 0;
+  while (std::cmp_less(program_.buckets()->Get(bucket)->max_tokens(), tokens))
+    ++bucket;
+  return bucket;
+}
+
+void Launcher::launchAndWait(uint32_t bucket, uint32_t dispatch) {
+  try {
+    context_.launch(launchOf(bucket, dispatch));
+    context_.synchronize();
+  } catch (const Error &error) {
+    failIn(bucket, dispatch, error);
   }
 }
 

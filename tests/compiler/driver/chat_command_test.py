@@ -10,6 +10,7 @@ from tests.tools.harness import (
     CommandTest,
     compile_model,
     copy_of,
+    described,
     ingot,
     new_folder,
 )
@@ -41,12 +42,14 @@ class ChatCommandTest(CommandTest):
         (model / "generation_config.json").write_text('{"temperature": 0.6, "top_k": 20}')
         plan = compile_model(model)
 
-        dump = ingot("dump", plan).stdout
-        self.assertRegex(dump, r"chat template +\d+ B from chat_template.jinja\n")
-        self.assertRegex(dump, r"tokens +bos_token=<\|begin\|> eos_token=<\|end\|>\n")
-        self.assertRegex(dump, r"tool calls +hermes: <tool_call>...</tool_call>\n")
-        self.assertRegex(dump, r"thinking +<think>...</think>\n")
-        self.assertRegex(dump, r"sampling +temperature 0.6, top_k 20\n")
+        facts = described(plan)
+        chat = facts["chat"]
+        self.assertEqual((chat["origin"], chat["template"]), ("chat_template.jinja", TEMPLATE))
+        self.assertEqual(chat["special_tokens"], {"bos_token": "<|begin|>", "eos_token": "<|end|>"})
+        convention = [chat["tools"][key] for key in ("name", "opener", "closer")]
+        self.assertEqual(convention, ["hermes", "<tool_call>", "</tool_call>"])
+        self.assertEqual(chat["thinking"], {"opener": "<think>", "closer": "</think>"})
+        self.assertEqual(facts["sampling"], {"temperature": 0.6, "top_k": 20})
 
         tools = [{"type": "function", "function": {"name": "f"}}]
         shown = ingot("tokenize", plan, "--request", request("user", tools=tools), "--json").stdout
@@ -61,9 +64,10 @@ class ChatCommandTest(CommandTest):
         (model / "chat_template.jinja").write_text("{{ 1 | nonesuch }}")
         named = ["chat_template.jinja", "line 1", "nonesuch", "--chat-template none"]
         self.assert_fails(REFUSED, named, "compile", model, "-o", new_folder() / "plan")
-        for choice, shown in (("none", "none"), (write("mine.jinja", TEMPLATE), "from mine.jinja")):
+        for choice, shown in (("none", None), (write("mine.jinja", TEMPLATE), "mine.jinja")):
             plan = compile_model(model, "--chat-template", choice)
-            self.assertRegex(ingot("dump", plan).stdout, f"chat template .*{shown}\n")
+            chat = described(plan)["chat"]
+            self.assertEqual(chat and chat["origin"], shown)
 
     def test_the_plan_does_not_replace_the_template(self):
         path = write("mine.jinja", TEMPLATE)

@@ -1,10 +1,9 @@
 """Quantized checkpoints on the CPU: their logits against transformers, and their plans' sizes."""
 
 import json
-import re
 import unittest
 
-from harness import EXACT, INT8_WEIGHTS, CommandTest, compile_model, ingot, new_folder
+from harness import EXACT, INT8_WEIGHTS, CommandTest, compile_model, described, new_folder
 from quantized_models import MODELS, NAMES, cpu_logits, cpu_plan, logits_of_transformers
 
 
@@ -59,8 +58,7 @@ def bits_per_weight(settings, target):
     }
     (folder / "config.json").write_text(json.dumps(config))
     plan = compile_model(folder, "--synthetic-weights", "--target", target, "--max-step-tokens", 8)
-    mebibytes = re.search(r"weights +([\d.]+) MiB", ingot("dump", plan).stdout)[1]
-    return float(mebibytes) * 2**23 / LAYER_WEIGHTS
+    return described(plan)["programs"][0]["memory"]["weights_bytes"] * 8 / LAYER_WEIGHTS
 
 
 class Size(CommandTest):

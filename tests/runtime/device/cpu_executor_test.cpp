@@ -66,6 +66,17 @@ TEST_F(CpuExecutorTest, AStepAllocatesNothing) {
   EXPECT_GT(loaded, atStart);
 }
 
+TEST_F(CpuExecutorTest, ATimedStepGivesTheSameLogitsAndSkipsWhatHasNoRows) {
+  const auto executor = load({.threads = 2});
+  const std::array<PageTable, 1> tables = {PageTable{3, 1}};
+  const StepSequence sequence{kTokens, 0, tables, 1};
+  std::vector<uint32_t> ran;
+  for (const StepTimes::Dispatch &dispatch : executor->runTimed({&sequence, 1}).dispatches)
+    ran.push_back(dispatch.index);
+  EXPECT_THAT(ran, testing::ElementsAre(0, 1, 3));
+  EXPECT_THAT(executor->logits(0), ElementsAreArray(expectedLogits(kTokens, 4)));
+}
+
 TEST_F(CpuExecutorTest, HasOnlyTheRowsOfTheLastStep) {
   const auto executor = load();
   runTokens(*executor);

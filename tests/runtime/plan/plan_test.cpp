@@ -2,7 +2,7 @@
 #include "runtime/plan/container.h"
 #include "tests/runtime/plan/toy_plan.h"
 #include "tests/support/errors.h"
-#include "tools/dump/text_dump.h"
+#include "tools/dump/dump.h"
 
 #include <rapidcheck/gtest.h>
 
@@ -123,7 +123,7 @@ RC_GTEST_FIXTURE_PROP(PlanFile, ScrambledMetadataIsRefusedOrSafeToRead, ()) {
     std::string content = file;
     content[sizeof(container::Header) + *rc::gen::resize(100, place)] = *rc::gen::arbitrary<char>();
     try {
-      RC_ASSERT(dumpText(open(resealed(content))).starts_with("Plan "));
+      RC_ASSERT(dump::asText(open(resealed(content))).starts_with("Plan "));
     } catch (const Error &error) {
       RC_ASSERT(error.kind() == ErrorKind::Refused);
     }
@@ -270,14 +270,6 @@ TEST(Validation, Buckets) {
   EXPECT_INVALID_FOR_GPU(program.buckets[0]->launches[0]->blocks_y = 65536, "blocks_y is 65536");
 }
 
-TEST(Dump, ShowsAGpuProgramsBuckets) {
-  ToyPlan toy;
-  toy.retarget(fb::DeviceKind::Cuda);
-  const std::string text = dumpText(toy.open());
-  EXPECT_THAT(text, HasSubstr("CUDA 12.0 or later"));
-  EXPECT_THAT(text, testing::ContainsRegex("to 16 +embed +embed_16 +16 x 1 +64"));
-}
-
 TEST(Validation, InputsAndOutputsHoldTheLimits) {
   for (size_t i = 0; i < 7; ++i)
     EXPECT_INVALID(--program.inputs[i]->size_bytes, fmt::format("inputs[{}].size_bytes", i));
@@ -300,17 +292,6 @@ TEST(Validation, SyntheticWeights) {
   EXPECT_INVALID(makeSynthetic(program, 22), "size_bytes is 22, not a multiple of 4");
   EXPECT_INVALID(makeSynthetic(program, 8), "size_bytes is 44, not a multiple of 8");
   EXPECT_INVALID(makeSynthetic(program, 4, NAN), "not finite");
-}
-
-TEST(Dump, DescribesThePlanAndEscapesItsText) {
-  const ToyPlan toy;
-  toy.metadata.model->name = "red\x1b[31m\nline";
-  const std::string text = dumpText(toy.open());
-  EXPECT_THAT(text, HasSubstr("red\\x1b[31m\\x0aline\n"));
-  EXPECT_THAT(text, HasSubstr("4 kernels in 4 dispatches"));
-  EXPECT_THAT(text, testing::ContainsRegex("head +1 +logit rows +2 +11 +8 B +the toy's head\n"));
-  EXPECT_THAT(text, testing::ContainsRegex("f32 +1 +11 +44 B +32.00\n"));
-  EXPECT_THAT(text, testing::ContainsRegex("KV per token +32 B"));
 }
 
 TEST(MemoryMap, IsAlignedZeroedAndFailsCleanly) {

@@ -1,0 +1,1 @@
+ingot_test(dump_test SOURCES dump_test.cpp LINK ingot_dump ingot_toy_plan)
