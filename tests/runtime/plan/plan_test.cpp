@@ -12,7 +12,6 @@
 namespace ingot::test {
 namespace {
 
-using testing::HasSubstr;
 
 container::Header headerOf(const std::string &file) {
   container::Header header{};

@@ -60,6 +60,7 @@ private:
   Markup boxes() const {
     const std::vector<std::string> types = bufferTypes(program_);
     std::vector<std::string> names;
+    names.reserve(types.size());
     for (size_t i = 0; i < types.size(); ++i)
       names.push_back("b" + std::to_string(i));
     for (const fb::Output *output : list(program_.outputs()))
