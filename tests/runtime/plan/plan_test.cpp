@@ -12,7 +12,6 @@
 namespace ingot::test {
 namespace {
 
-
 container::Header headerOf(const std::string &file) {
   container::Header header{};
   std::memcpy(&header, file.data(), sizeof header);
